@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.16)
+project(gpumeter VERSION 0.1.0 LANGUAGES C)
+
+set(GPUMETER_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+option(GPUMETER_TESTS "Build the unit tests" OFF)
+option(GPUMETER_FUZZ "Build the libFuzzer targets; needs clang" OFF)
+option(GPUMETER_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g") # assertions stay on
+include(cmake/flags.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
+  libevent_core libevent_extra libevent_openssl openssl jansson yaml-0.1 libcrypt)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
+
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
+list(FILTER SOURCES EXCLUDE REGEX "src/cli/main\\.c$")
+add_library(core STATIC ${SOURCES})
+target_include_directories(core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
+target_compile_definitions(core PUBLIC GPUMETER_VERSION="${PROJECT_VERSION}")
+target_link_libraries(core PUBLIC PkgConfig::DEPENDENCIES ${DEFLATE_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_executable(gpumeter src/cli/main.c)
+target_link_libraries(gpumeter PRIVATE core)
+target_link_options(gpumeter PRIVATE -pie)
+
+if(EXISTS ${CMAKE_SOURCE_DIR}/sim/CMakeLists.txt)
+  add_subdirectory(sim)
+endif()
+add_subdirectory(tests)

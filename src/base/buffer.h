@@ -1,0 +1,32 @@
+/* A growing run of bytes, always followed by a NUL. A zeroed struct is an empty buffer. */
+#pragma once
+
+#include "base/memory.h"
+
+#include <stdint.h>
+
+struct buffer {
+    char *data; /* NULL until the first append */
+    size_t length;
+    size_t capacity;
+};
+
+void buffer_append(struct buffer *buffer, const void *bytes, size_t length);
+void buffer_add(struct buffer *buffer, const char *text);
+void buffer_add_char(struct buffer *buffer, char character);
+void buffer_add_integer(struct buffer *buffer, int64_t number);
+/* Whole numbers exactly; others with 15 significant digits, which hides the noise of binary scaling. */
+void buffer_add_real(struct buffer *buffer, double number);
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Returns room for `length` more bytes; the caller fills some of it and passes the new total to buffer_set_length. */
+char *buffer_reserve(struct buffer *buffer, size_t length);
+void buffer_set_length(struct buffer *buffer, size_t length);
+
+/* The contents as a string; never NULL. */
+const char *buffer_text(const struct buffer *buffer);
+/* Hands the contents to the caller, who frees them, and leaves the buffer empty. */
+char *buffer_take(struct buffer *buffer);
+void buffer_done(struct buffer *buffer);
+
+#define AUTO_BUFFER __attribute__((cleanup(buffer_done)))

@@ -1,0 +1,99 @@
+#include "base/file.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+int read_file_at(int directory, const char *path, size_t limit, struct buffer *out)
+{
+    enum {
+        CHUNK = 4096
+    };
+    AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (fd < 0)
+        return -errno;
+    /* Only the open must not wait: a pipe that has a writer, as from `<(command)`, is read to its end. */
+    if (fcntl(fd, F_SETFL, 0) < 0)
+        return -errno;
+    buffer_set_length(out, 0);
+    while (out->length <= limit) {
+        ssize_t got = read(fd, buffer_reserve(out, CHUNK), CHUNK);
+        if (got == 0)
+            return 0;
+        if (got < 0 && errno != EINTR)
+            return -errno;
+        if (got > 0)
+            buffer_set_length(out, out->length + (size_t)got);
+    }
+    return -EFBIG;
+}
+
+int read_text_file(const char *path, size_t limit, struct buffer *out)
+{
+    int result = read_file_at(AT_FDCWD, path, limit, out);
+    if (result == 0)
+        normalize_text(out);
+    return result;
+}
+
+int read_line(char *out, size_t size, const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, path_format);
+    vsnprintf(path, sizeof(path), path_format, arguments);
+    va_end(arguments);
+
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (fd < 0)
+        return -errno;
+    ssize_t got = read(fd, out, size - 1);
+    if (got < 0)
+        return -errno;
+    out[got] = '\0';
+    out[strcspn(out, "\n")] = '\0';
+    copy_text(out, size, trim(out));
+    return 0;
+}
+
+int write_all(int fd, const void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t written = write(fd, (const char *)bytes + done, length - done);
+        if (written < 0 && errno != EINTR)
+            return -errno;
+        if (written > 0)
+            done += (size_t)written;
+    }
+    return 0;
+}
+
+int replace_file(const char *path, const void *bytes, size_t length, mode_t mode)
+{
+    AUTO_FREE char *draft = format_string("%s.new", path);
+    AUTO_CLOSE int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, mode);
+    if (fd < 0)
+        return -errno;
+    int result = write_all(fd, bytes, length);
+    if (result == 0 && (fsync(fd) < 0 || rename(draft, path) < 0))
+        result = -errno;
+    if (result < 0)
+        unlink(draft);
+    return result;
+}
+
+int make_directories(const char *path, mode_t mode)
+{
+    AUTO_FREE char *partial = format_string("%s/", path);
+    for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (access(partial, F_OK) < 0 && mkdir(partial, mode) < 0 && errno != EEXIST)
+            return -errno;
+        *slash = '/';
+    }
+    return 0;
+}

@@ -1,0 +1,25 @@
+/* Whole-file reads and writes. Each returns 0 or a negative errno and logs nothing. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <fcntl.h>
+#include <sys/types.h>
+
+/* Replaces `out` with the file at `path` below `directory` (or AT_FDCWD). -EFBIG past `limit` bytes. Never waits for
+ * the writer of a FIFO that has none. */
+int read_file_at(int directory, const char *path, size_t limit, struct buffer *out);
+
+/* A file that a person wrote: as read_file_at, then normalize_text. */
+int read_text_file(const char *path, size_t limit, struct buffer *out);
+
+/* The first line of a small file such as those of sysfs, trimmed. The path is a printf format. */
+int read_line(char *out, size_t size, const char *path_format, ...) PRINTF_LIKE(3, 4);
+
+/* Writes beside `path`, flushes to disk and renames, so a reader sees the old file or the new one. */
+int replace_file(const char *path, const void *bytes, size_t length, mode_t mode);
+
+int write_all(int fd, const void *bytes, size_t length);
+
+/* mkdir -p */
+int make_directories(const char *path, mode_t mode);

@@ -1,0 +1,25 @@
+/* jansson, with scope cleanup and accessors that forgive a missing key. */
+#pragma once
+
+#include <jansson.h>
+
+static inline void json_release_at_exit(json_t **value)
+{
+    json_decref(*value);
+}
+
+#define AUTO_JSON __attribute__((cleanup(json_release_at_exit)))
+
+/* The string under `key`, or "". */
+static inline const char *json_text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+/* The number under `key`, or `otherwise`. */
+static inline double json_number_at(const json_t *object, const char *key, double otherwise)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : otherwise;
+}

@@ -1,0 +1,48 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void *checked(void *pointer)
+{
+    if (!pointer) {
+        fputs("gpumeter: out of memory\n", stderr);
+        abort();
+    }
+    return pointer;
+}
+
+void *allocate(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *reallocate(void *items, size_t count, size_t size)
+{
+    return checked(reallocarray(items, count ? count : 1, size));
+}
+
+char *copy_string(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *format_string(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+void *grow_array(void *items, size_t count, size_t size)
+{
+    /* The capacity is implied: the count rounded up to a power of two. */
+    if (!items || (count & (count - 1)) == 0)
+        items = reallocate(items, count ? count * 2 : 1, size);
+    memset((char *)items + count * size, 0, size);
+    return items;
+}

@@ -1,0 +1,46 @@
+/* Small jobs on strings, and making outsiders' text safe to show. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+static inline bool equal(const char *left, const char *right)
+{
+    return strcmp(left, right) == 0;
+}
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool ends_with(const char *text, const char *suffix);
+
+/* Copies what fits, and always terminates. */
+void copy_text(char *to, size_t size, const char *from);
+#define COPY_TEXT(array, from) copy_text((array), sizeof(array), (from))
+
+/* Cuts white space from both ends, in place; returns the new start. */
+char *trim(char *text);
+
+/* The whole of `text` as a decimal number within the bounds. Returns 0, -EINVAL or -ERANGE. */
+int parse_integer(const char *text, int64_t minimum, int64_t maximum, int64_t *out);
+
+/* Edits that turn one string into the other, ignoring letter case; only the first 127 bytes of each count. */
+size_t edit_distance(const char *left, const char *right);
+
+/* The length of the valid UTF-8 character at `text`, or 0. */
+size_t utf8_length(const char *text);
+
+/* Appends `text` as valid UTF-8: each bad byte becomes U+FFFD. */
+void add_utf8(struct buffer *out, const char *text);
+/* Likewise, and control characters become visible escapes such as \x1b, so that a terminal shows and never obeys. */
+void add_printable(struct buffer *out, const char *text);
+/* Appends a JSON string, with its quotes. */
+void add_json_string(struct buffer *out, const char *text);
+
+/* Turns a text file as editors save it (byte-order mark, UTF-16, Windows-1252, CRLF or CR) into UTF-8 with LF. */
+void normalize_text(struct buffer *text);

@@ -1,0 +1,52 @@
+/* The HTTP server: listening, TLS, authentication, limits and gzip. Everything runs on the loop's thread. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct event_base;
+struct http_server;
+struct http_request;
+
+/* Immutable, reference-counted bytes that any number of replies share without a copy. Compressed at most once. */
+struct http_body;
+/* Takes the contents of `bytes` and leaves it empty. */
+struct http_body *http_body_new(struct buffer *bytes);
+void http_body_unref(struct http_body *body);
+
+/* Called for each authenticated GET or HEAD; must reply before it returns. */
+typedef void http_handler(struct http_request *request, void *context);
+
+struct http_server_options {
+    const char *address;         /* host:port; IPv6 in brackets; no host means every address of both families */
+    bool systemd_socket;         /* serve on the inherited sockets instead */
+    const char *web_config_file; /* or NULL */
+    int64_t read_timeout;        /* for a whole request */
+    int64_t write_timeout;       /* for a whole reply */
+    http_handler *handler;
+    void *context;
+};
+
+/* On failure returns NULL and appends one line, with the cause and the fix, to `error`. */
+struct http_server *http_server_new(struct event_base *loop, const struct http_server_options *options,
+                                    struct buffer *error);
+void http_server_free(struct http_server *server);
+/* Where it listens, with the real port if 0 was asked for: "http://127.0.0.1:9400". */
+const char *http_server_url(const struct http_server *server);
+
+/* Whether a web-config file and the files that it names are usable. If not, appends why to `error`. */
+bool web_config_check(const char *path, struct buffer *error);
+
+const char *http_request_path(const struct http_request *request);
+/* These two return NULL for what is absent. */
+const char *http_request_header(const struct http_request *request, const char *name);
+const char *http_request_parameter(struct http_request *request, const char *name);
+/* Whether the client is on loopback, or proved who it is with a password or a verified certificate. */
+bool http_request_trusted(const struct http_request *request);
+
+void http_add_header(struct http_request *request, const char *name, const char *value);
+/* Sends `body`, gzipped if the client takes that; the caller keeps its own reference. */
+void http_reply(struct http_request *request, int status, const char *content_type, struct http_body *body);
+void http_reply_text(struct http_request *request, int status, const char *text);
