@@ -1,0 +1,62 @@
+/* The server's connections and every limit on them: number, time, size of a request, and unread replies. evhttp has
+ * none of these but sizes, and does not show a connection until its first request is complete. */
+#pragma once
+
+#include "net/http_server.h"
+
+#include <netinet/in.h>
+#include <sys/queue.h>
+
+struct bufferevent;
+struct evhttp_request;
+struct connections;
+
+enum connection_state {
+    CONNECTION_READING, /* a TLS handshake or a request */
+    CONNECTION_HOLDING, /* a whole request, not yet answered */
+    CONNECTION_WRITING,
+    CONNECTION_IDLE,
+};
+
+/* Valid until the loop runs again or any reply is sent; keep a ticket, never the pointer. */
+struct connection {
+    struct evhttp_request *request; /* while holding */
+    uint64_t ticket;                /* while holding: what the request waits for, or 0 */
+    struct in6_addr peer;
+    struct bufferevent *stream;
+
+    /* The rest belongs to connections.c. */
+    TAILQ_ENTRY(connection) link;
+    struct connections *all;
+    struct evhttp_connection *http;
+    struct event *deadline;
+    struct http_body *body; /* while writing */
+    enum connection_state state;
+    int64_t since;
+    unsigned lines;
+    bool retired;
+};
+
+struct connections_options {
+    int64_t read_timeout;
+    int64_t write_timeout;
+    /* Makes the stream, with no socket yet, of a new connection. */
+    struct bufferevent *(*new_stream)(void *context);
+    /* Calls connection_reply, now or later. */
+    void (*on_request)(struct connection *connection, void *context);
+    void *context;
+};
+
+/* Takes over the listening sockets, at most LISTEN_LIMIT. */
+struct connections *connections_new(struct event_base *loop, const int *sockets, size_t count,
+                                    const struct connections_options *options);
+void connections_free(struct connections *all);
+
+/* A connection that holds a request with this ticket, or NULL. */
+struct connection *connections_find_ticket(const struct connections *all, uint64_t ticket);
+
+/* Closes the idle connections, and each of the others after its reply. */
+void connections_retire(struct connections *all);
+
+/* Sends the held request's output headers and, except for HEAD, `bytes`, which are part of `body`. */
+void connection_reply(struct connection *connection, int status, struct http_body *body, const struct buffer *bytes);

@@ -1,0 +1,23 @@
+/* Makes a connected socket without blocking the loop. Names go through the C library, on threads, so /etc/hosts and
+ * NSS count. */
+#pragma once
+
+#include "net/address.h"
+
+struct event_base;
+struct dialer;
+struct dial;
+
+/* Gets a non-blocking socket, which it then owns, or -1 and the reason. The dial is over, and its handle gone. */
+typedef void dial_callback(int socket, const char *problem, void *context);
+
+struct dialer *dialer_new(struct event_base *loop);
+/* Every dial must be over or cancelled. Waits briefly for lookups, as worker_free does. */
+void dialer_free(struct dialer *dialer);
+
+/* Connects to `unix_socket` if that is not NULL, else to each address of the host in turn. Calls back from the loop,
+ * never from here. The caller keeps the time and cancels. */
+struct dial *dial_start(struct dialer *dialer, const struct address *address, const char *unix_socket,
+                        dial_callback *callback, void *context);
+void dial_cancel(struct dial *dial);
+bool dial_is_resolving(const struct dial *dial);

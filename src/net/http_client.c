@@ -1,0 +1,377 @@
+#include "net/http_client.h"
+
+#include "base/text.h"
+#include "net/dial.h"
+#include "net/http_message.h"
+#include "net/timer.h"
+#include "net/tls.h"
+
+#include <errno.h>
+#include <event2/bufferevent.h>
+#include <event2/bufferevent_ssl.h>
+#include <netinet/tcp.h>
+#include <openssl/err.h>
+#include <signal.h>
+#include <sys/queue.h>
+
+#define DEFAULT_TIMEOUT (10 * SECOND)
+
+struct http_call {
+    TAILQ_ENTRY(http_call) link;
+    struct http_client *client;
+    http_callback *callback;
+    void *context;
+    bool started;
+    int64_t timeout;
+    struct event *deadline;
+    struct http_target target;
+    struct buffer request;
+    struct dial *dial;
+    struct bufferevent *stream;
+    struct http_reader reader;
+    struct buffer error;
+};
+
+TAILQ_HEAD(call_list, http_call);
+
+struct http_client {
+    struct event_base *loop;
+    char *unix_socket, *ca_file, *cert_file, *key_file, *server_name;
+    bool insecure;
+    SSL_CTX *tls;
+    struct dialer *dialer;
+    struct call_list waiting, running;
+    size_t running_count;
+};
+
+void http_response_done(struct http_response *response)
+{
+    buffer_done(&response->body);
+    buffer_done(&response->error);
+}
+
+static void free_call(struct http_call *call)
+{
+    TAILQ_REMOVE(call->started ? &call->client->running : &call->client->waiting, call, link);
+    call->client->running_count -= call->started;
+    dial_cancel(call->dial);
+    if (call->stream)
+        bufferevent_free(call->stream);
+    event_free(call->deadline);
+    buffer_done(&call->request);
+    buffer_done(&call->reader.body);
+    buffer_done(&call->reader.problem);
+    buffer_done(&call->error);
+    free(call);
+}
+
+static void start_waiting(struct http_client *client);
+
+void http_call_cancel(struct http_call *call)
+{
+    if (!call)
+        return;
+    struct http_client *client = call->client;
+    free_call(call);
+    start_waiting(client);
+}
+
+static void finish(struct http_call *call, int status)
+{
+    AUTO_RESPONSE struct http_response response = {.status = status, .error = call->error};
+    call->error = (struct buffer){0};
+    if (status) {
+        response.body = call->reader.body;
+        call->reader.body = (struct buffer){0};
+    }
+    http_callback *callback = call->callback;
+    void *context = call->context;
+    http_call_cancel(call);
+    callback(&response, context);
+}
+
+static void name_server(struct http_call *call)
+{
+    buffer_printf(&call->error, "%s: ", call->client->unix_socket ? call->client->unix_socket : call->target.origin);
+}
+
+static void fail(struct http_call *call, const char *problem)
+{
+    name_server(call);
+    buffer_add(&call->error, problem);
+    finish(call, 0);
+}
+
+static void explain_status(struct http_call *call)
+{
+    int status = call->reader.status;
+    name_server(call);
+    buffer_printf(&call->error, "the server answered %d", status);
+    if (status == 401)
+        buffer_add(&call->error, " (it needs the right user and password, or token)");
+    else if (status / 100 == 3)
+        buffer_add(&call->error, " (a redirect; give the final URL)");
+    char start[200];
+    COPY_TEXT(start, buffer_text(&call->reader.body));
+    start[strcspn(start, "\r\n")] = '\0';
+    if (*start && *start != '<') {
+        buffer_add(&call->error, ": ");
+        add_printable(&call->error, start);
+    }
+}
+
+/* Returns whether that ended the call. */
+static bool read_input(struct http_call *call, bool ended)
+{
+    if (!http_read_response(&call->reader, bufferevent_get_input(call->stream), ended))
+        return false;
+    if (call->reader.state == HTTP_READ_FAILED) {
+        fail(call, buffer_text(&call->reader.problem));
+        return true;
+    }
+    if (call->reader.status / 100 != 2)
+        explain_status(call);
+    finish(call, call->reader.status);
+    return true;
+}
+
+static void on_input(struct bufferevent *stream, void *call)
+{
+    (void)stream;
+    read_input(call, false);
+}
+
+static void explain_tls_failure(const struct http_call *call, struct buffer *out)
+{
+    long verdict = SSL_get_verify_result(bufferevent_openssl_get_ssl(call->stream));
+    if (verdict != X509_V_OK && !call->client->insecure) {
+        buffer_printf(out, "the server's certificate is not trusted: %s; check the CA file and the host name",
+                      X509_verify_cert_error_string(verdict));
+        return;
+    }
+    for (unsigned long code; (code = bufferevent_get_openssl_error(call->stream));) {
+        if (ERR_GET_LIB(code) != ERR_LIB_SSL || !ERR_reason_error_string(code))
+            continue;
+        buffer_printf(out, "TLS failed: %s", ERR_reason_error_string(code));
+        if (ERR_GET_REASON(code) == SSL_R_WRONG_VERSION_NUMBER)
+            buffer_add(out, "; the server may speak plain http://");
+        return;
+    }
+}
+
+static void on_stream_event(struct bufferevent *stream, short what, void *argument)
+{
+    (void)stream;
+    struct http_call *call = argument;
+    int code = errno;
+    if (!(what & (BEV_EVENT_EOF | BEV_EVENT_ERROR)) || read_input(call, !(what & BEV_EVENT_ERROR)))
+        return;
+    AUTO_BUFFER struct buffer problem = {0};
+    if (call->target.tls)
+        explain_tls_failure(call, &problem);
+    if (!problem.length)
+        buffer_printf(&problem, "the connection broke: %s", strerror(code ? code : ECONNRESET));
+    if (call->reader.state == HTTP_READ_STATUS && code == ECONNRESET)
+        buffer_add(&problem,
+                   call->target.tls ? "; the server may need a client certificate" : "; it may need https://");
+    fail(call, problem.data);
+}
+
+static bool configure_tls(const struct http_client *client, SSL_CTX *context, struct buffer *error)
+{
+    SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+#ifdef SSL_OP_IGNORE_UNEXPECTED_EOF
+    SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF); /* HTTP's own framing shows a cut */
+#endif
+    SSL_CTX_set_verify(context, client->insecure ? SSL_VERIFY_NONE : SSL_VERIFY_PEER, NULL);
+    AUTO_PEM struct pem authorities = {0};
+    AUTO_PEM struct pem chain = {0};
+    AUTO_PEM struct pem key = {0};
+    if (client->ca_file) {
+        if (!pem_read(&authorities, "the CA file", client->ca_file, error) || !tls_trust(context, &authorities, error))
+            return false;
+    } else if (!client->insecure) {
+        SSL_CTX_set_default_verify_paths(context);
+    }
+    return !client->cert_file ||
+           (pem_read(&chain, "the certificate file", client->cert_file, error) &&
+            pem_read(&key, "the key file", client->key_file ? client->key_file : client->cert_file, error) &&
+            tls_use_identity(context, &chain, &key, error));
+}
+
+static bool prepare_tls(struct http_client *client, struct buffer *error)
+{
+    if (client->tls)
+        return true;
+    SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+    if (!context)
+        buffer_printf(error, "cannot start OpenSSL: %s", tls_last_error());
+    else if (configure_tls(client, context, error))
+        client->tls = context;
+    else
+        SSL_CTX_free(context);
+    return client->tls != NULL;
+}
+
+static struct bufferevent *new_stream(const struct http_call *call, int socket)
+{
+    /* Unless deferred, a TLS stream reports its end before the bytes that came with it. */
+    int options = BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS;
+    struct http_client *client = call->client;
+    if (!call->target.tls)
+        return bufferevent_socket_new(client->loop, socket, options);
+    const char *name = client->server_name ? client->server_name : call->target.address.host;
+    SSL *session = SSL_new(client->tls);
+    if (!session || !(X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), name) ||
+                      (SSL_set1_host(session, name) && SSL_set_tlsext_host_name(session, name)))) {
+        SSL_free(session);
+        return NULL;
+    }
+    return bufferevent_openssl_socket_new(client->loop, socket, session, BUFFEREVENT_SSL_CONNECTING, options);
+}
+
+static void on_connected(int socket, const char *problem, void *argument)
+{
+    struct http_call *call = argument;
+    call->dial = NULL;
+    if (socket < 0) {
+        fail(call, problem);
+        return;
+    }
+    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    call->stream = new_stream(call, socket);
+    if (!call->stream) {
+        close(socket);
+        fail(call, "cannot set up the connection; check the server name");
+        return;
+    }
+    bufferevent_setcb(call->stream, on_input, NULL, on_stream_event, call);
+    bufferevent_write(call->stream, call->request.data, call->request.length);
+    bufferevent_enable(call->stream, EV_READ | EV_WRITE);
+    buffer_done(&call->request);
+}
+
+static void on_deadline(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what;
+    struct http_call *call = argument;
+    if (call->error.length) {
+        finish(call, 0);
+        return;
+    }
+    const char *stage = call->reader.status ? "reading the response" : "waiting for a response";
+    if (call->dial)
+        stage = dial_is_resolving(call->dial) ? "resolving the host name" : "connecting";
+    AUTO_FREE char *problem = format_string("timed out after %g s while %s", to_seconds(call->timeout), stage);
+    fail(call, problem);
+}
+
+static void start_waiting(struct http_client *client)
+{
+    while (client->running_count < HTTP_PARALLEL_LIMIT && !TAILQ_EMPTY(&client->waiting)) {
+        struct http_call *call = TAILQ_FIRST(&client->waiting);
+        TAILQ_REMOVE(&client->waiting, call, link);
+        TAILQ_INSERT_TAIL(&client->running, call, link);
+        client->running_count++;
+        call->started = true;
+        timer_start(call->deadline, call->error.length ? 0 : call->timeout);
+        if (!call->error.length)
+            call->dial = dial_start(client->dialer, &call->target.address, client->unix_socket, on_connected, call);
+    }
+}
+
+struct http_call *http_client_send(struct http_client *client, const struct http_query *query, http_callback *callback,
+                                   void *context)
+{
+    struct http_call *call = allocate(1, sizeof(*call));
+    *call = (struct http_call){
+        .client = client,
+        .callback = callback,
+        .context = context,
+        .timeout = query->timeout > 0 ? query->timeout : DEFAULT_TIMEOUT,
+        .deadline = evtimer_new(client->loop, on_deadline, call),
+        .reader.body_limit = query->body_limit ? query->body_limit : HTTP_DEFAULT_BODY_LIMIT,
+    };
+    if (http_write_request(query, &call->target, &call->request, &call->error) && call->target.tls)
+        prepare_tls(client, &call->error);
+    TAILQ_INSERT_TAIL(&client->waiting, call, link);
+    start_waiting(client);
+    return call;
+}
+
+static char *copy_if_set(const char *text)
+{
+    return text && *text ? copy_string(text) : NULL;
+}
+
+struct http_client *http_client_new(struct event_base *loop, const struct http_client_options *options)
+{
+    const struct http_client_options given = options ? *options : (struct http_client_options){0};
+    struct http_client *client = allocate(1, sizeof(*client));
+    *client = (struct http_client){
+        .loop = loop,
+        .unix_socket = copy_if_set(given.unix_socket),
+        .ca_file = copy_if_set(given.ca_file),
+        .cert_file = copy_if_set(given.cert_file),
+        .key_file = copy_if_set(given.key_file),
+        .server_name = copy_if_set(given.server_name),
+        .insecure = given.insecure,
+        .dialer = dialer_new(loop),
+    };
+    TAILQ_INIT(&client->waiting);
+    TAILQ_INIT(&client->running);
+    signal(SIGPIPE, SIG_IGN);
+    return client;
+}
+
+static void free_calls(struct call_list *list)
+{
+    for (struct http_call *call = TAILQ_FIRST(list), *next; call; call = next) {
+        next = TAILQ_NEXT(call, link);
+        free_call(call);
+    }
+}
+
+void http_client_free(struct http_client *client)
+{
+    if (!client)
+        return;
+    free_calls(&client->waiting);
+    free_calls(&client->running);
+    dialer_free(client->dialer);
+    if (client->tls)
+        SSL_CTX_free(client->tls);
+    free(client->unix_socket);
+    free(client->ca_file);
+    free(client->cert_file);
+    free(client->key_file);
+    free(client->server_name);
+    free(client);
+}
+
+static void keep_response(struct http_response *response, void *out)
+{
+    *(struct http_response *)out = *response;
+    *response = (struct http_response){0};
+}
+
+bool http_fetch(const struct http_client_options *options, const struct http_query *query,
+                struct http_response *response)
+{
+    *response = (struct http_response){0};
+    struct event_base *loop = event_base_new();
+    if (!loop) {
+        buffer_printf(&response->error, "cannot make an event loop: %s", strerror(errno));
+        return false;
+    }
+    struct sigaction on_broken_pipe;
+    sigaction(SIGPIPE, NULL, &on_broken_pipe);
+    struct http_client *client = http_client_new(loop, options);
+    http_client_send(client, query, keep_response, response);
+    while (!response->status && !response->error.length)
+        event_base_loop(loop, EVLOOP_ONCE);
+    http_client_free(client);
+    event_base_free(loop);
+    sigaction(SIGPIPE, &on_broken_pipe, NULL); /* a command still ends quietly under `| head` */
+    return response->error.length == 0;
+}

@@ -1,0 +1,72 @@
+/* An HTTP/1.1 client on an event loop. Each request has a connection of its own; redirects and proxies are not
+ * followed. Everything, callbacks included, runs on the loop's thread. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct event_base;
+struct http_client;
+struct http_call;
+
+enum {
+    HTTP_PARALLEL_LIMIT = 256, /* further requests wait for their turn, and their timeout starts with it */
+    HTTP_DEFAULT_BODY_LIMIT = 4 << 20,
+};
+
+/* How to reach servers. All optional, and copied. The files are read for the first https request. */
+struct http_client_options {
+    const char *unix_socket; /* connect here, whatever host a URL names */
+    const char *ca_file;     /* instead of the system's authorities */
+    const char *cert_file;
+    const char *key_file;    /* if it is not in cert_file */
+    const char *server_name; /* that the certificate must have, instead of the URL's host */
+    bool insecure;           /* accept any certificate */
+};
+
+/* One request. Only `url` is needed, and nothing here has to outlive the function that it is passed to. */
+struct http_query {
+    const char *url;            /* http[s]://[user:password@]host[:port][/path][?query] */
+    const char *body;           /* makes it a POST */
+    const char *content_type;   /* of `body`; by default a URL-encoded form */
+    const char *const *headers; /* "Name: value", ending with NULL */
+    const char *bearer_token;   /* wins over a user */
+    const char *user;           /* wins over the URL's */
+    const char *password;
+    int64_t timeout;   /* from resolving the name to the last byte; by default 10 s */
+    size_t body_limit; /* of the response */
+};
+
+struct http_response {
+    int status; /* whatever the server said, or 0 if no whole response came */
+    struct buffer body;
+    /* Empty for a 2xx status. Otherwise a sentence that names the server and the cause, and holds no password. */
+    struct buffer error;
+};
+
+void http_response_done(struct http_response *response);
+#define AUTO_RESPONSE __attribute__((cleanup(http_response_done)))
+
+/* May take the response's buffers, start and cancel other calls, and free the client. */
+typedef void http_callback(struct http_response *response, void *context);
+
+/* `options` may be NULL. From here on the process ignores SIGPIPE. */
+struct http_client *http_client_new(struct event_base *loop, const struct http_client_options *options);
+/* Cancels the calls that are left. */
+void http_client_free(struct http_client *client);
+
+/* Calls `callback` once, from the loop and never from here, also for a bad URL. The handle is valid until then. */
+struct http_call *http_client_send(struct http_client *client, const struct http_query *query, http_callback *callback,
+                                   void *context);
+/* The callback will not be called. NULL is fine. */
+void http_call_cancel(struct http_call *call);
+
+/* For one-shot commands: waits for the response on a loop of its own. Returns whether the status is 2xx. The caller
+ * ends `response` with http_response_done either way. */
+bool http_fetch(const struct http_client_options *options, const struct http_query *query,
+                struct http_response *response);
+
+/* Appends `text` escaped for a URL's query or path segment, or a form. */
+void add_url_encoded(struct buffer *out, const char *text);

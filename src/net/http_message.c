@@ -1,0 +1,236 @@
+#include "net/http_message.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <event2/buffer.h>
+#include <event2/http.h>
+#include <openssl/evp.h>
+#include <stdio.h>
+
+enum {
+    HEADER_LIMIT = 64 << 10
+};
+
+void add_url_encoded(struct buffer *out, const char *text)
+{
+    AUTO_FREE char *encoded = evhttp_uriencode(text, -1, 0);
+    buffer_add(out, encoded);
+}
+
+static void add_basic_auth(struct buffer *out, const char *credentials)
+{
+    size_t length = strlen(credentials);
+    buffer_add(out, "Authorization: Basic ");
+    unsigned char *room = (unsigned char *)buffer_reserve(out, length / 3 * 4 + 4);
+    /* Plain base64: this does not initialise OpenSSL. */
+    int written = EVP_EncodeBlock(room, (const unsigned char *)credentials, (int)length);
+    buffer_set_length(out, out->length + (size_t)written);
+    buffer_add(out, "\r\n");
+}
+
+static bool add_line(struct buffer *out, const char *prefix, const char *text)
+{
+    buffer_printf(out, "%s%s\r\n", prefix, text);
+    return !strpbrk(text, "\r\n");
+}
+
+/* Returns false if a header would not stay on its line. */
+static bool add_headers(struct buffer *out, const struct http_query *query, const char *userinfo)
+{
+    bool clean = true;
+    buffer_add(out, "User-Agent: gpumeter/" GPUMETER_VERSION "\r\nConnection: close\r\n");
+    if (query->bearer_token && *query->bearer_token) {
+        AUTO_FREE char *token = copy_string(query->bearer_token); /* a token file ends with a newline */
+        clean = add_line(out, "Authorization: Bearer ", trim(token));
+    } else if (query->user && *query->user) {
+        AUTO_FREE char *credentials = format_string("%s:%s", query->user, query->password ? query->password : "");
+        add_basic_auth(out, credentials);
+    } else if (userinfo) {
+        AUTO_FREE char *decoded = evhttp_uridecode(userinfo, 0, NULL);
+        AUTO_FREE char *credentials = format_string("%s%s", decoded, strchr(userinfo, ':') ? "" : ":");
+        add_basic_auth(out, credentials);
+    }
+    for (const char *const *header = query->headers; header && *header; header++)
+        clean &= add_line(out, "", *header) && strchr(*header, ':');
+    if (query->body) {
+        clean &= add_line(
+            out, "Content-Type: ", query->content_type ? query->content_type : "application/x-www-form-urlencoded");
+        buffer_printf(out, "Content-Length: %zu\r\n", strlen(query->body));
+    }
+    return clean;
+}
+
+static bool read_target(const struct evhttp_uri *url, struct http_target *target)
+{
+    const char *scheme = evhttp_uri_get_scheme(url);
+    const char *host = evhttp_uri_get_host(url);
+    int port = evhttp_uri_get_port(url);
+    if (!scheme || !host || !*host || strlen(host) >= HOST_SIZE || port > UINT16_MAX)
+        return false;
+    target->tls = strcasecmp(scheme, "https") == 0;
+    if (!target->tls && strcasecmp(scheme, "http") != 0)
+        return false;
+    target->address.port = (uint16_t)(port >= 0 ? port : target->tls ? 443 : 80);
+    COPY_TEXT(target->address.host, host + (*host == '['));
+    target->address.host[strcspn(target->address.host, "]")] = '\0';
+    snprintf(target->origin, sizeof(target->origin), port >= 0 ? "%s://%s:%d" : "%s://%s",
+             target->tls ? "https" : "http", host, port);
+    return true;
+}
+
+static void add_request_line(struct buffer *out, const char *method, const struct evhttp_uri *url)
+{
+    const char *path = evhttp_uri_get_path(url);
+    const char *query = evhttp_uri_get_query(url);
+    AUTO_FREE char *resource =
+        format_string("%s%s%s", path && *path ? path : "/", query ? "?" : "", query ? query : "");
+    buffer_printf(out, "%s ", method);
+    for (const unsigned char *byte = (unsigned char *)resource; *byte; byte++)
+        buffer_printf(out, *byte <= ' ' || *byte > '~' ? "%%%02X" : "%c", *byte);
+    buffer_add(out, " HTTP/1.1\r\n");
+}
+
+bool http_write_request(const struct http_query *query, struct http_target *target, struct buffer *out,
+                        struct buffer *error)
+{
+    struct evhttp_uri *url = evhttp_uri_parse_with_flags(query->url, EVHTTP_URI_NONCONFORMANT);
+    bool written = url && read_target(url, target);
+    if (written) {
+        add_request_line(out, query->body ? "POST" : "GET", url);
+        add_line(out, "Host: ", strstr(target->origin, "//") + 2);
+        written = add_headers(out, query, evhttp_uri_get_userinfo(url));
+        buffer_printf(out, "\r\n%s", query->body ? query->body : "");
+        if (!written)
+            buffer_printf(error, "%s: each header, and the token, must be one line", target->origin);
+    } else {
+        const char *at = strrchr(query->url, '@');
+        buffer_printf(error, "'%s%.200s' is not a URL like http://host:port/path%s", at ? "..." : "",
+                      at ? at : query->url, at ? "; write signs in a password as %XX" : "");
+    }
+    if (url)
+        evhttp_uri_free(url);
+    return written;
+}
+
+static void fail(struct http_reader *reader, const char *problem)
+{
+    buffer_add(&reader->problem, problem);
+    reader->state = HTTP_READ_FAILED;
+}
+
+static bool has_room(struct http_reader *reader, size_t more)
+{
+    if (more <= reader->body_limit - reader->body.length)
+        return true;
+    buffer_printf(&reader->problem, "the response is larger than the limit of %zu bytes", reader->body_limit);
+    reader->state = HTTP_READ_FAILED;
+    return false;
+}
+
+static void read_status(struct http_reader *reader, const char *line)
+{
+    if (!starts_with(line, "HTTP/1.") || strlen(line) < 12 || line[8] != ' ' || strspn(line + 9, "0123456789") != 3 ||
+        line[9] == '0') {
+        fail(reader, "the response is not HTTP; check the port, and whether it needs https://");
+        return;
+    }
+    reader->status = (int)strtol(line + 9, NULL, 10);
+    reader->sized = reader->chunked = false;
+    reader->state = HTTP_READ_HEADERS;
+}
+
+static void start_body(struct http_reader *reader)
+{
+    if (reader->status < 200)
+        reader->state = HTTP_READ_STATUS;
+    else if (reader->status == 204 || reader->status == 304)
+        reader->state = HTTP_READ_DONE;
+    else if (reader->chunked)
+        reader->state = HTTP_READ_CHUNK_SIZE;
+    else if (!reader->sized || has_room(reader, reader->remaining))
+        reader->state = HTTP_READ_BODY;
+}
+
+static void read_header(struct http_reader *reader, char *line)
+{
+    const char *name = strsep(&line, ":");
+    const char *value = line ? trim(line) : "";
+    if (strcasecmp(name, "Content-Length") == 0) {
+        int64_t length = 0;
+        if (parse_integer(value, 0, INT64_MAX, &length) < 0)
+            fail(reader, "the response has a bad Content-Length");
+        reader->sized = true;
+        reader->remaining = (size_t)length;
+    } else if (strcasecmp(name, "Transfer-Encoding") == 0) {
+        reader->chunked = strcasecmp(value, "chunked") == 0;
+        if (!reader->chunked)
+            fail(reader, "the response has an unknown Transfer-Encoding");
+    }
+}
+
+static void read_chunk_size(struct http_reader *reader, const char *line)
+{
+    char *end = NULL;
+    reader->remaining = strtoul(line, &end, 16);
+    reader->sized = true;
+    reader->header_bytes = 0;
+    if (!isxdigit((unsigned char)*line) || !strchr("; \t", *end))
+        fail(reader, "the response has a damaged chunk");
+    else if (has_room(reader, reader->remaining))
+        reader->state = reader->remaining ? HTTP_READ_BODY : HTTP_READ_DONE;
+}
+
+/* This and read_body return whether they got any further. */
+static bool read_line(struct http_reader *reader, struct evbuffer *input)
+{
+    size_t length = 0;
+    AUTO_FREE char *line = evbuffer_readln(input, &length, EVBUFFER_EOL_CRLF);
+    if (reader->header_bytes + (line ? length : evbuffer_get_length(input)) > HEADER_LIMIT) {
+        fail(reader, "the response has more than 64 KiB of headers");
+        return false;
+    }
+    if (!line)
+        return false;
+    reader->header_bytes += length + 1;
+    if (reader->state == HTTP_READ_STATUS)
+        read_status(reader, line);
+    else if (reader->state == HTTP_READ_HEADERS && length)
+        read_header(reader, line);
+    else if (reader->state == HTTP_READ_HEADERS)
+        start_body(reader);
+    else if (reader->state == HTTP_READ_CHUNK_SIZE)
+        read_chunk_size(reader, line);
+    else if (length)
+        fail(reader, "the response has a damaged chunk");
+    else
+        reader->state = HTTP_READ_CHUNK_SIZE;
+    return true;
+}
+
+static bool read_body(struct http_reader *reader, struct evbuffer *input, bool ended)
+{
+    size_t length = evbuffer_get_length(input);
+    if (reader->sized && length > reader->remaining)
+        length = reader->remaining;
+    if (!has_room(reader, length))
+        return false;
+    evbuffer_remove(input, buffer_reserve(&reader->body, length), length);
+    buffer_set_length(&reader->body, reader->body.length + length);
+    if (reader->sized ? (reader->remaining -= length) > 0 : !ended)
+        return false;
+    reader->state = reader->chunked ? HTTP_READ_CHUNK_END : HTTP_READ_DONE;
+    return true;
+}
+
+bool http_read_response(struct http_reader *reader, struct evbuffer *input, bool ended)
+{
+    bool further = true;
+    while (further && reader->state < HTTP_READ_DONE)
+        further = reader->state == HTTP_READ_BODY ? read_body(reader, input, ended) : read_line(reader, input);
+    if (ended && reader->state == HTTP_READ_STATUS)
+        fail(reader, "the server hung up without a response; check the port, and whether it needs https://");
+    else if (ended && reader->state < HTTP_READ_DONE)
+        fail(reader, "the server hung up in the middle of its response");
+    return reader->state >= HTTP_READ_DONE;
+}
