@@ -128,7 +128,7 @@ bool yaml_check_keys(const json_t *node, const char *where, const char *const *k
     const json_t *value;
     json_object_foreach ((json_t *)node, key, value) {
         const char *nearest = known[0];
-        for (const char *const *name = known; *name; name++) {
+        for (const char *const *name = known + 1; *name; name++) {
             if (edit_distance(key, *name) < edit_distance(key, nearest))
                 nearest = *name;
         }

@@ -1,0 +1,32 @@
+/* The settings that shape what is exported. */
+#pragma once
+
+#include "model/dcgm_field.h"
+#include "model/selection.h"
+
+enum metric_set {
+    SET_DCGM = 1,
+    SET_NATIVE = 2,
+    SET_CCE = 4,
+    SET_PROCESS = 8,
+};
+
+enum host_label {
+    HOST_LABEL_BOTH,
+    HOST_LABEL_UPPER, /* Hostname */
+    HOST_LABEL_LOWER, /* hostname */
+};
+
+struct export_options {
+    unsigned sets;
+    enum host_label host_label;
+    bool no_hostname;
+    bool old_namespace;
+    bool replace_blanks;
+    bool hide_owners;
+    struct selection devices;
+    int64_t collect_interval; /* the window of DCGM_FI_PROF_* */
+    int64_t xid_window;
+    int64_t clock_events_window;
+    struct counter_list counters;
+};

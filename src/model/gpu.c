@@ -1,0 +1,65 @@
+#include "model/gpu.h"
+
+#include "base/memory.h"
+
+const char *gpu_status_name(enum gpu_status status)
+{
+    static const char *const names[] = {
+        [GPU_STARTING] = "starting", [GPU_ACTIVE] = "active", [GPU_STALLED] = "stalled",
+        [GPU_HUNG] = "hung",         [GPU_LOST] = "lost",     [GPU_MISSING] = "missing",
+        [GPU_RESTING] = "resting",   [GPU_ASLEEP] = "asleep", [GPU_RELEASED] = "released",
+        [GPU_UNBOUND] = "unbound",   [GPU_DENIED] = "denied", [GPU_NO_DRIVER] = "no_driver",
+    };
+    return names[status];
+}
+
+const char *clock_event_name(unsigned bit)
+{
+    static const char *const names[CLOCK_EVENT_COUNT] = {"gpu_idle",    "clocks_setting", "power_cap",
+                                                         "hw_slowdown", "sync_boost",     "sw_thermal",
+                                                         "hw_thermal",  "hw_power_brake", "display_clocks"};
+    return names[bit];
+}
+
+struct instance *gpu_find_instance(const struct gpu *gpu, int id)
+{
+    for (size_t i = 0; i < gpu->instance_count; i++) {
+        if (gpu->instances[i].is.id == id)
+            return &gpu->instances[i];
+    }
+    return NULL;
+}
+
+void gpu_drop_instances(struct gpu *gpu)
+{
+    for (size_t i = 0; i < gpu->instance_count; i++)
+        readings_done(&gpu->instances[i].readings);
+    free(gpu->instances);
+    gpu->instances = NULL;
+    gpu->instance_count = 0;
+}
+
+void gpu_drop_readings(struct gpu *gpu)
+{
+    readings_done(&gpu->readings);
+    gpu_drop_instances(gpu);
+    free(gpu->processes);
+    gpu->processes = NULL;
+    gpu->process_count = 0;
+    gpu->up = false;
+}
+
+void gpu_free(struct gpu *gpu)
+{
+    if (!gpu)
+        return;
+    gpu_drop_readings(gpu);
+    free(gpu->counters.clock_event_polls);
+    free(gpu->xids.records);
+    free(gpu->verdict.issues);
+    free(gpu->rejections);
+    free(gpu->meter);
+    free(gpu->health);
+    free(gpu->seat);
+    free(gpu);
+}

@@ -1,0 +1,119 @@
+/* One physical GPU: who it is, what it last read, and what has been counted and judged of it. */
+#pragma once
+
+#include "model/readings.h"
+#include "model/verdict.h"
+
+enum {
+    PROCESS_LIMIT = 1024, /* on one GPU */
+    ADDRESS_SIZE = 32,
+    CLOCK_EVENT_COUNT = 9,
+    UNKNOWN = -1, /* for a quantity that cannot be negative */
+};
+
+enum gpu_status {
+    GPU_STARTING,
+    GPU_ACTIVE,    /* being read */
+    GPU_STALLED,   /* a call is late or all calls fail, but not yet for long enough to judge */
+    GPU_HUNG,      /* a call does not return */
+    GPU_LOST,      /* the driver lists it and cannot reach it */
+    GPU_MISSING,   /* it was here once, and the driver no longer lists it */
+    GPU_RESTING,   /* let go, so that it can fall asleep */
+    GPU_ASLEEP,    /* runtime-suspended, so nothing runs on it */
+    GPU_RELEASED,  /* by `gpumeter release` */
+    GPU_UNBOUND,   /* passed through to a VM, or unbound on purpose */
+    GPU_DENIED,    /* this process may not use it */
+    GPU_NO_DRIVER, /* the driver as a whole does not answer */
+};
+
+enum process_type {
+    PROCESS_COMPUTE = 1,
+    PROCESS_GRAPHICS = 2,
+    PROCESS_MPS_CLIENT = 4,
+};
+
+/* As the driver lists it. No two of one GPU have the same pid and instance. */
+struct process {
+    uint32_t pid;
+    int32_t instance; /* MIG GPU instance id, or WHOLE_GPU */
+    uint32_t types;
+    int16_t sm, memory_busy, encoder, decoder; /* percent, as a mean since the last listing, or UNKNOWN */
+    int64_t memory;                            /* bytes, or UNKNOWN */
+};
+
+enum {
+    COMPUTE_INSTANCE_LIMIT = 8
+};
+
+/* What makes a MIG GPU instance itself; if any of it changes, it is another instance. */
+struct instance_identity {
+    int32_t id;
+    uint32_t slices;   /* of READING_MIG_SLICES; 0 if unknown */
+    uint32_t position; /* among the GPU's instances, in DCGM's order */
+    char profile[32];  /* as DCGM spells it: "1g.10gb" */
+    uint32_t uuid_count;
+    char uuids[COMPUTE_INSTANCE_LIMIT][64]; /* "MIG-...", one for each compute instance */
+};
+
+struct instance {
+    struct instance_identity is;
+    struct readings readings; /* those marked IS_PER_INSTANCE */
+};
+
+/* Counters that integrate every sample; src/meter keeps them. */
+struct gpu_counters {
+    bool has_energy;
+    double energy;      /* joules while watched */
+    double last_energy; /* of which in the newest sample's interval */
+    bool has_clock_events;
+    double clock_event_seconds[CLOCK_EVENT_COUNT]; /* by bit of READING_CLOCK_EVENTS */
+    uint64_t clock_event_starts[CLOCK_EVENT_COUNT];
+    struct window *clock_event_polls; /* CLOCK_EVENT_COUNT of them, if DCGM_EXP_CLOCK_EVENTS_COUNT is wanted */
+};
+
+struct rejection {
+    const struct reading_info *row;
+    uint64_t count;
+};
+
+struct gpu {
+    /* Identity outlives the readings. It is empty for a GPU that has never answered. */
+    char uuid[TEXT_SIZE];
+    char model[TEXT_SIZE];
+    char address[ADDRESS_SIZE]; /* PCI, as NVML spells it: "00000000:3B:00.0" */
+    int index;                  /* NVML's, and the `gpu` label */
+    int minor;                  /* N of /dev/nvidiaN, or UNKNOWN */
+
+    enum gpu_status status;
+    char status_detail[160];
+    bool up;            /* its readings are fresh */
+    int64_t sampled_at; /* monotonic; 0 before the first sample */
+
+    struct readings readings;
+    struct instance *instances;
+    size_t instance_count;
+    struct process *processes; /* meaningful while READING_PROCESSES is VALUE_OK on the GPU or an instance */
+    size_t process_count;
+
+    struct gpu_counters counters;
+    struct xid_log xids;
+    struct verdict verdict;
+    struct rejection *rejections;
+    size_t rejection_count;
+    unsigned slot_lanes; /* most PCIe lanes that the slot offers, from sysfs; 0 if unknown */
+
+    /* Working state of other layers, each a single allocation that goes with the GPU. */
+    struct device_meter *meter;
+    struct health_memory *health;
+    struct seat *seat;
+};
+
+const char *gpu_status_name(enum gpu_status status);
+/* DCGM's name for a bit of READING_CLOCK_EVENTS. */
+const char *clock_event_name(unsigned bit);
+
+struct instance *gpu_find_instance(const struct gpu *gpu, int id);
+void gpu_drop_instances(struct gpu *gpu);
+/* Forgets every reading, instance and process, and marks the GPU down. Counters and XIDs stay. */
+void gpu_drop_readings(struct gpu *gpu);
+void gpu_free(struct gpu *gpu);

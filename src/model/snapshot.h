@@ -1,0 +1,60 @@
+/* Everything that the agent knows of the node. Only the loop's thread touches it. It changes only between requests,
+ * and `generation` counts the changes, so whatever is rendered from it can be kept until that number moves. */
+#pragma once
+
+#include "model/gpu.h"
+
+enum driver_problem {
+    DRIVER_OK,
+    DRIVER_STARTING,
+    DRIVER_NO_LIBRARY,
+    DRIVER_NOT_LOADED,
+    DRIVER_VERSION_MISMATCH,
+    DRIVER_NO_PERMISSION,
+    DRIVER_ACCESS_REVOKED,
+    DRIVER_NO_GPUS,
+    DRIVER_UNSUPPORTED_PLATFORM,
+    DRIVER_HUNG,
+    DRIVER_CRASHED,
+    DRIVER_ERROR,
+    DRIVER_RELEASED,
+};
+
+struct driver {
+    enum driver_problem problem;
+    bool up; /* a library loaded before an upgrade still answers, so this can be true beside a problem */
+    bool simulated;
+    char library[256]; /* the path that was loaded */
+    char library_version[TEXT_SIZE];
+    char kernel_version[TEXT_SIZE];
+    char detail[384];
+};
+
+struct snapshot {
+    uint64_t generation;
+    int64_t now;  /* monotonic time of the last change */
+    int64_t wall; /* the same moment on the wall clock */
+    int64_t started_wall;
+    int64_t sample_interval;
+    uint64_t rounds;
+    uint64_t probe_starts;
+    char hostname[256];
+    bool host_pids;       /* we are in the host's PID namespace, so the driver lists every process */
+    int kernel_log_error; /* 0 while the kernel log is being read, else an errno */
+    struct driver driver;
+    struct gpu *gpus[GPU_LIMIT]; /* in order of index */
+    size_t gpu_count;
+};
+
+const char *driver_problem_name(enum driver_problem problem);
+/* What to do about it, as a sentence. */
+const char *driver_problem_advice(enum driver_problem problem);
+
+/* Returns NULL when GPU_LIMIT is reached. */
+struct gpu *snapshot_add_gpu(struct snapshot *snapshot, int index);
+void snapshot_remove_gpu(struct snapshot *snapshot, struct gpu *gpu);
+void snapshot_sort_gpus(struct snapshot *snapshot);
+/* These return NULL for no match, and for an empty key. */
+struct gpu *snapshot_find_uuid(const struct snapshot *snapshot, const char *uuid);
+struct gpu *snapshot_find_address(const struct snapshot *snapshot, const char *address);
+void snapshot_done(struct snapshot *snapshot);
