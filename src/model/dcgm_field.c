@@ -78,8 +78,9 @@ bool dcgm_field_each(bool (*visit)(const struct dcgm_field *field, void *context
     }
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         enum dcgm_kind kind = others[i].kind;
-        struct dcgm_field field = {
-            .kind = kind, .help = others[i].help, .is_total = kind == DCGM_XID_TOTAL || kind == DCGM_CLOCK_EVENTS_TOTAL};
+        struct dcgm_field field = {.kind = kind,
+                                   .help = others[i].help,
+                                   .is_total = kind == DCGM_XID_TOTAL || kind == DCGM_CLOCK_EVENTS_TOTAL};
         if (each_spelling(others[i].names, 0, &field, &visitor))
             return true;
     }

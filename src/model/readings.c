@@ -89,8 +89,8 @@ void readings_done(struct readings *readings)
 const char *value_status_name(enum value_status status)
 {
     static const char *const names[] = {
-        [VALUE_UNREAD] = "pending",    [VALUE_OK] = "served",       [VALUE_UNSUPPORTED] = "unsupported",
-        [VALUE_DENIED] = "denied",     [VALUE_FAILING] = "failing", [VALUE_CRASHED] = "failing",
+        [VALUE_UNREAD] = "pending",   [VALUE_OK] = "served",       [VALUE_UNSUPPORTED] = "unsupported",
+        [VALUE_DENIED] = "denied",    [VALUE_FAILING] = "failing", [VALUE_CRASHED] = "failing",
         [VALUE_REJECTED] = "failing", [VALUE_EXPIRED] = "failing",
     };
     return names[status];
