@@ -2,7 +2,7 @@
  * and `generation` counts the changes, so whatever is rendered from it can be kept until that number moves. */
 #pragma once
 
-#include "model/gpu.h"
+#include "model/workload.h"
 
 enum driver_problem {
     DRIVER_OK,
@@ -44,6 +44,7 @@ struct snapshot {
     struct driver driver;
     struct gpu *gpus[GPU_LIMIT]; /* in order of index */
     size_t gpu_count;
+    struct workloads workloads;
 };
 
 const char *driver_problem_name(enum driver_problem problem);

@@ -1,0 +1,190 @@
+#include "model/workload.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+
+const char *workload_kind_name(enum workload_kind kind)
+{
+    static const char *const names[] = {"pod", "slurm", "container", "process", "none", "unknown", "other"};
+    return names[kind];
+}
+
+const char *use_state_name(enum use_state state)
+{
+    static const char *const names[] = {"free", "idle", "underused", "busy", "unknown"};
+    return names[state];
+}
+
+static const struct label *find_label(const struct labels *labels, const char *name)
+{
+    for (size_t i = 0; i < labels->count; i++) {
+        if (equal(labels->items[i].name, name))
+            return &labels->items[i];
+    }
+    return NULL;
+}
+
+void labels_add(struct labels *labels, const char *name, const char *value)
+{
+    char clean[LABEL_VALUE_SIZE];
+    COPY_TEXT(clean, name);
+    for (char *at = clean; *at; at++) {
+        if ((unsigned char)*at > 127 || !isalnum((unsigned char)*at))
+            *at = '_';
+    }
+    if (!clean[0] || labels->count >= LABEL_LIMIT || find_label(labels, clean))
+        return;
+    struct label *label = APPEND(labels->items, labels->count);
+    label->name = copy_string(clean);
+    label->value = format_string("%.*s", LABEL_VALUE_SIZE - 1, value);
+}
+
+const char *labels_find(const struct labels *labels, const char *name)
+{
+    const struct label *label = find_label(labels, name);
+    return label ? label->value : "";
+}
+
+void labels_done(struct labels *labels)
+{
+    for (size_t i = 0; i < labels->count; i++) {
+        free(labels->items[i].name);
+        free(labels->items[i].value);
+    }
+    free(labels->items);
+    *labels = (struct labels){0};
+}
+
+static struct labels labels_copy(const struct labels *from)
+{
+    struct labels to = {0};
+    for (size_t i = 0; i < from->count; i++) {
+        struct label *label = APPEND(to.items, to.count);
+        label->name = copy_string(from->items[i].name);
+        label->value = copy_string(from->items[i].value);
+    }
+    return to;
+}
+
+bool identity_same(const struct identity *left, const struct identity *right)
+{
+    return left->kind == right->kind && equal(left->name, right->name) && equal(left->owner, right->owner);
+}
+
+void identity_copy(struct identity *to, const struct identity *from)
+{
+    struct identity copy = *from;
+    copy.labels = labels_copy(&from->labels);
+    copy.details = labels_copy(&from->details);
+    identity_done(to);
+    *to = copy;
+}
+
+void identity_done(struct identity *identity)
+{
+    labels_done(&identity->labels);
+    labels_done(&identity->details);
+    *identity = (struct identity){0};
+}
+
+struct holding *holdings_add(struct holdings *holdings, const struct identity *who, const struct gpu *gpu,
+                             int32_t instance, double share)
+{
+    if (holdings->count >= HOLDING_LIMIT)
+        return NULL;
+    struct holding *holding = APPEND(holdings->items, holdings->count);
+    identity_copy(&holding->who, who);
+    COPY_TEXT(holding->gpu, gpu->uuid);
+    holding->instance = instance;
+    holding->share = share;
+    return holding;
+}
+
+void holdings_done(struct holdings *holdings)
+{
+    for (size_t i = 0; i < holdings->count; i++) {
+        identity_done(&holdings->items[i].who);
+        labels_done(&holdings->items[i].dra);
+    }
+    free(holdings->items);
+    *holdings = (struct holdings){0};
+}
+
+struct workload *workloads_find(const struct workloads *workloads, const struct identity *who)
+{
+    for (size_t i = 0; i < workloads->count; i++) {
+        if (identity_same(&workloads->items[i]->who, who))
+            return workloads->items[i];
+    }
+    return NULL;
+}
+
+struct tenancy *workload_tenancy(const struct workload *workload, const char *gpu)
+{
+    for (size_t i = 0; i < workload->tenancy_count; i++) {
+        if (equal(workload->tenancies[i].gpu, gpu))
+            return &workload->tenancies[i];
+    }
+    return NULL;
+}
+
+struct gpu_time *workloads_gpu_time(const struct workloads *workloads, const char *gpu)
+{
+    for (size_t i = 0; i < workloads->time_count; i++) {
+        if (equal(workloads->times[i].gpu, gpu))
+            return &workloads->times[i];
+    }
+    return NULL;
+}
+
+const struct use *workloads_find_use(const struct workloads *workloads, const char *gpu, uint32_t pid)
+{
+    for (size_t i = 0; i < workloads->use_count; i++) {
+        if (workloads->uses[i].process.pid == pid && equal(workloads->uses[i].gpu, gpu))
+            return &workloads->uses[i];
+    }
+    return NULL;
+}
+
+const struct identity *workloads_victim(const struct workloads *workloads, const char *gpu, unsigned code)
+{
+    for (size_t i = 0; i < workloads->victim_count; i++) {
+        const struct xid_victim *victim = &workloads->victims[i];
+        if (victim->known && victim->code == code && equal(victim->gpu, gpu))
+            return &victim->who;
+    }
+    return NULL;
+}
+
+void workload_free(struct workload *workload)
+{
+    identity_done(&workload->who);
+    free(workload->tenancies);
+    free(workload->host_reader);
+    free(workload);
+}
+
+void workloads_drop_uses(struct workloads *workloads)
+{
+    for (size_t i = 0; i < workloads->use_count; i++)
+        identity_done(&workloads->uses[i].who);
+    free(workloads->uses);
+    workloads->uses = NULL;
+    workloads->use_count = 0;
+}
+
+void workloads_done(struct workloads *workloads)
+{
+    holdings_done(&workloads->holdings);
+    workloads_drop_uses(workloads);
+    for (size_t i = 0; i < workloads->count; i++)
+        workload_free(workloads->items[i]);
+    for (size_t i = 0; i < workloads->victim_count; i++)
+        identity_done(&workloads->victims[i].who);
+    free(workloads->items);
+    free(workloads->sources);
+    free(workloads->times);
+    free(workloads->victims);
+    *workloads = (struct workloads){0};
+}

@@ -1,0 +1,236 @@
+/* Who holds and who uses each GPU, and what has been counted for them. src/owners fills in the holdings, the uses and
+ * the sources; src/meter keeps the workloads. Text is as outsiders gave it: whoever shows it makes it safe. */
+#pragma once
+
+#include "model/gpu.h"
+
+enum {
+    OWNER_SIZE = 96,
+    NAME_SIZE = 256,
+    CGROUP_SIZE = 512,
+    LABEL_LIMIT = 32,       /* of one workload; further ones are dropped */
+    LABEL_VALUE_SIZE = 256, /* longer names and values are cut */
+    HOLDING_LIMIT = 4096,   /* on the node; further ones are dropped */
+    WORKLOAD_LIMIT = 512,   /* on the node, ended ones included; further ones are pooled as `other` */
+};
+
+enum workload_kind {
+    KIND_POD,
+    KIND_SLURM,
+    KIND_CONTAINER,
+    KIND_PROCESS,
+    KIND_NONE,    /* the part of a GPU that nobody holds */
+    KIND_UNKNOWN, /* use whose owner cannot be seen */
+    KIND_OTHER,   /* workloads past WORKLOAD_LIMIT */
+};
+
+enum use_state {
+    STATE_FREE,
+    STATE_IDLE,
+    STATE_UNDERUSED,
+    STATE_BUSY,
+    STATE_UNKNOWN,
+    STATE_COUNT,
+};
+
+const char *workload_kind_name(enum workload_kind kind);
+const char *use_state_name(enum use_state state);
+
+/* Owned strings. A zeroed struct is empty. */
+struct labels {
+    struct label {
+        char *name, *value;
+    } * items;
+    size_t count;
+};
+
+/* Copies both. In the name, what a Prometheus label cannot hold becomes '_'. The first of two equal names wins. */
+void labels_add(struct labels *labels, const char *name, const char *value);
+/* The value, or "". */
+const char *labels_find(const struct labels *labels, const char *name);
+void labels_done(struct labels *labels);
+
+/* Kind, owner and name make a workload itself, so a source must spell them alike in its holdings and for its
+ * processes. The rest describes it, and may arrive later or change. Start from a zeroed struct. */
+struct identity {
+    enum workload_kind kind;
+    char owner[OWNER_SIZE]; /* namespace or user */
+    char name[NAME_SIZE];   /* pod, raw job id, container or command */
+    char group[NAME_SIZE];  /* Deployment or Job, account, Compose project or systemd unit */
+    const char *source;     /* static; how it was learnt: "kubelet", "cgroup", "squeue", "environment", ... */
+    char uid[72];           /* pod UID or container id, if known */
+    struct labels labels;   /* pod labels: label_NAME on gpumeter_workload_info, NAME on DCGM series */
+    struct labels details;  /* further labels of gpumeter_workload_info, as they are: partition, ... */
+    /* Its cgroup, for CPU and host memory, or "". Either a path below the mount point of the hierarchy, the same for
+     * every v1 controller: "/slurm/uid_5/job_7". Or, where that is not known, a glob(7) pattern for the name of its
+     * folder, which is then searched for: "*pod1234?5678*". A path with "/.." is searched for by its last name. */
+    char cgroup[CGROUP_SIZE];
+};
+
+bool identity_same(const struct identity *left, const struct identity *right);
+/* `to` must be zeroed or hold an identity. */
+void identity_copy(struct identity *to, const struct identity *from);
+/* Leaves it zeroed. */
+void identity_done(struct identity *identity);
+
+/* What a holding adds to the DCGM series of its GPU or instance. */
+enum dcgm_labelling {
+    LABEL_NOTHING,
+    LABEL_POD,       /* pod, namespace and container; by the options also vgpu, pod_uid and pod labels; and `dra` */
+    LABEL_CONTAINER, /* container */
+    LABEL_HPC_JOB,   /* hpc_job, which is who.name */
+};
+
+/* One grant by a scheduler: one for each container and device id, or job and GPU. A workload's grants add up. */
+struct holding {
+    struct identity who;
+    char gpu[TEXT_SIZE]; /* UUID of the physical GPU */
+    int32_t instance;    /* MIG GPU instance id, or WHOLE_GPU */
+    /* Of that GPU or instance: 1, or replicas or shards over their total. 0 where the total is unknown: such holdings
+     * split equally what the others leave. Shares that sum to more than 1 are scaled down. */
+    double share;
+    bool labels_only; /* it only labels DCGM series: it is no grant, or another holding meters the same grant */
+    enum dcgm_labelling labelling;
+    char container[NAME_SIZE];
+    char vgpu[16];     /* the replica's number in the device id, or "" */
+    struct labels dra; /* dra_claim_name and the rest, by their full names */
+};
+
+struct holdings {
+    struct holding *items;
+    size_t count;
+};
+
+/* Appends a holding, otherwise zeroed, with a copy of `who`. The pointer lasts until the next call. Returns NULL past
+ * HOLDING_LIMIT. */
+struct holding *holdings_add(struct holdings *holdings, const struct identity *who, const struct gpu *gpu,
+                             int32_t instance, double share);
+void holdings_done(struct holdings *holdings);
+
+/* One process on one GPU or instance, with its owner. */
+struct use {
+    struct identity who;
+    char gpu[TEXT_SIZE];
+    struct process process;
+    char command[32];          /* "" if it cannot be seen */
+    char container[NAME_SIZE]; /* within its pod, or "" */
+    bool desktop;              /* a display server or shell, which does not keep a GPU from being free */
+    bool mps_server;           /* it runs its clients' work, so its load is theirs */
+};
+
+/* Everything here only grows. */
+struct totals {
+    double seconds[STATE_COUNT]; /* weighted by share */
+    double active_seconds;       /* utilisation, integrated, in whole GPUs */
+    double sm_seconds;           /* likewise SM activity */
+    double energy;               /* joules */
+};
+
+/* A workload on one physical GPU; its MIG instances there count together. */
+struct tenancy {
+    char gpu[TEXT_SIZE];
+    struct totals totals;                /* from zero at the start of the run */
+    bool has_active, has_sm, has_energy; /* whether those totals were ever measured */
+    int64_t memory_peak;                 /* bytes, or UNKNOWN */
+
+    /* As of the newest sample: */
+    bool present; /* it holds or uses the GPU; otherwise only the above has meaning */
+    bool holds;
+    bool trespasses; /* it uses what was given to another, or under a scheduler what it was not given */
+    bool estimated;  /* its load could not be told from that of others, and was split */
+    bool desktop;
+    uint64_t instances; /* a bit for each MIG instance id that it is on */
+    double share;       /* of the physical GPU */
+    enum use_state state;
+    double utilization; /* its own, 0 to 1 of what it runs on, or NAN */
+    int64_t memory;     /* bytes, or UNKNOWN */
+    size_t process_count;
+};
+
+/* From a workload's cgroup. Each is NAN where it is not known. */
+struct host_usage {
+    double cpu_seconds; /* since the run began; only grows */
+    double cpu_cores;   /* in use lately */
+    double cpu_limit;   /* cores */
+    double memory;      /* bytes */
+};
+
+/* One run of a workload. It stays for five minutes after it was last present, and goes on if it comes back by then.
+ * (identity, run, tenancy.gpu) names a set of totals for good, so a store can difference them at any pace. */
+struct workload {
+    struct identity who;
+    int64_t run; /* Unix time in seconds at which metering began */
+    bool present;
+    int64_t last_present; /* monotonic */
+    struct tenancy *tenancies;
+    size_t tenancy_count;
+    struct host_usage host;
+    struct host_reader *host_reader; /* working state of src/owners: a single allocation that goes with it */
+};
+
+/* The time of one GPU, which its workloads' times add up to. */
+struct gpu_time {
+    char gpu[TEXT_SIZE];
+    double seconds[STATE_COUNT];
+    enum use_state state; /* in the newest sample; with MIG, that of its most active instance */
+    double idle_watts;    /* as seen while it was idle; 0 until then */
+    double energy_seen;   /* the GPU's energy counter when it was last apportioned */
+    bool has_idle_watts;
+};
+
+/* The workload that the last event of an XID code hit. */
+struct xid_victim {
+    char gpu[TEXT_SIZE];
+    unsigned code;
+    uint64_t count; /* of the record, when this was worked out */
+    bool known;
+    struct identity who;
+};
+
+struct source_status {
+    const char *name;
+    bool unused;       /* there is nothing of its kind on this node, so it is not shown */
+    bool up;           /* its last attempt worked */
+    int64_t answered;  /* monotonic time of its last good answer, or 0 */
+    int64_t keeps_for; /* how long that answer stands while it fails */
+    /* It has no answer to stand on, though it may have given GPUs away: what nobody is seen to hold is then unknown,
+     * and not free. */
+    bool blind;
+    uint64_t failures;
+    uint64_t unresolved;    /* devices in its present answer that match no GPU here */
+    uint64_t disagreements; /* times that its evidence conflicted */
+    char detail[256];       /* while it is not up: the cause and the fix */
+};
+
+/* Which of dcgm-exporter's ways of labelling pods are on. */
+struct pod_labelling {
+    bool virtual_gpus, uid, labels;
+};
+
+struct workloads {
+    struct holdings holdings;
+    struct use *uses;
+    size_t use_count;
+    struct source_status *sources;
+    size_t source_count;
+    struct pod_labelling pod_labelling;
+
+    struct workload **items; /* oldest first */
+    size_t count;
+    struct gpu_time *times;
+    size_t time_count;
+    struct xid_victim *victims;
+    size_t victim_count;
+    int64_t metered_at; /* monotonic; 0 before the first sample */
+};
+
+/* These return NULL for no match. */
+struct workload *workloads_find(const struct workloads *workloads, const struct identity *who);
+struct tenancy *workload_tenancy(const struct workload *workload, const char *gpu);
+struct gpu_time *workloads_gpu_time(const struct workloads *workloads, const char *gpu);
+const struct use *workloads_find_use(const struct workloads *workloads, const char *gpu, uint32_t pid);
+const struct identity *workloads_victim(const struct workloads *workloads, const char *gpu, unsigned code);
+
+void workload_free(struct workload *workload);
+void workloads_drop_uses(struct workloads *workloads);
+void workloads_done(struct workloads *workloads);

@@ -1,0 +1,34 @@
+/* What /proc says of one process. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/workload.h"
+
+#include <sys/types.h>
+
+enum {
+    CGROUP_LINE_LIMIT = 16
+};
+
+struct task {
+    uint32_t pid;
+    uint64_t started; /* clock ticks after boot; with the pid, it names a process for good */
+    uid_t uid;        /* the real one */
+    char command[32];
+    /* The distinct paths of /proc/PID/cgroup other than "/": first those of the v1 controllers that account for CPU
+     * and memory, then the rest. They start with "/.." for a process outside our own cgroup namespace. */
+    char *cgroups[CGROUP_LINE_LIMIT];
+    size_t cgroup_count;
+};
+
+/* Reads every file through one handle on the process, so that all come from the same one. Returns 0 or a negative
+ * errno. The caller ends `out` with task_done. */
+int task_read(const char *procfs, uint32_t pid, struct task *out);
+/* Reads another file of the process, such as "mountinfo". -ESRCH if its pid has gone to another. "environ" and
+ * "cmdline" can block, so read those on a worker. Uses only `pid` and `started`. */
+int task_read_file(const char *procfs, const struct task *task, const char *name, size_t limit, struct buffer *out);
+void task_done(struct task *task);
+
+/* The parsers behind task_read. The first fills `command` and `started`, and returns whether it could. */
+bool task_parse_stat(const char *text, struct task *task);
+void task_parse_cgroups(const char *text, struct task *task);
