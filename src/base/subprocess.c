@@ -1,0 +1,204 @@
+#include "base/subprocess.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+enum {
+    COMPLAINT_LIMIT = 400,
+    CANCEL_CHECK_MILLISECONDS = 100,
+};
+
+struct child {
+    const struct subprocess *wanted;
+    pid_t pid;
+    int64_t deadline;
+    struct pollfd pipes[2]; /* standard output and error; -1 once closed */
+    struct buffer *output;
+    struct buffer complaint;
+};
+
+static bool is_inherited(const struct subprocess *wanted, const char *variable)
+{
+    for (const char *const *prefix = wanted->unset; prefix && *prefix; prefix++) {
+        if (starts_with(variable, *prefix))
+            return false;
+    }
+    for (const char *const *own = wanted->set; own && *own; own++) {
+        if (strncmp(variable, *own, strcspn(*own, "=") + 1) == 0)
+            return false;
+    }
+    return true;
+}
+
+static const char **make_environment(const struct subprocess *wanted)
+{
+    const char **variables = NULL;
+    size_t count = 0;
+    for (char **variable = environ; *variable; variable++) {
+        if (is_inherited(wanted, *variable))
+            *APPEND(variables, count) = *variable;
+    }
+    for (const char *const *own = wanted->set; own && *own; own++)
+        *APPEND(variables, count) = *own;
+    return grow_array(variables, count, sizeof(*variables));
+}
+
+static int start(struct child *child)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    int failure = 0, writers[2] = {-1, -1};
+    for (int i = 0; i < 2 && !failure; i++) {
+        int ends[2];
+        if (pipe2(ends, O_CLOEXEC) < 0) {
+            failure = errno;
+            break;
+        }
+        child->pipes[i].fd = ends[0];
+        writers[i] = ends[1];
+        posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO + i);
+    }
+
+    /* A worker's thread blocks every signal and we ignore SIGPIPE; the program must inherit neither. */
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigaddset(&signals, SIGPIPE);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+    AUTO_FREE const char **environment = make_environment(child->wanted);
+    const char *const *arguments = child->wanted->arguments;
+    if (!failure)
+        failure = posix_spawnp(&child->pid, arguments[0], &actions, &attributes, (char *const *)arguments,
+                               (char *const *)environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    close_at_exit(&writers[0]);
+    close_at_exit(&writers[1]);
+    return -failure;
+}
+
+static int reason_to_give_up(const struct child *child)
+{
+    if (child->wanted->cancel && atomic_load(child->wanted->cancel))
+        return -ECANCELED;
+    return monotonic_now() >= child->deadline ? -ETIMEDOUT : 0;
+}
+
+static int take_output(struct child *child, const char *bytes, size_t length)
+{
+    const struct subprocess *wanted = child->wanted;
+    if (wanted->consume) {
+        wanted->consume(bytes, length, wanted->context);
+        return 0;
+    }
+    if (child->output->length + length > (wanted->output_limit ?: SUBPROCESS_DEFAULT_OUTPUT_LIMIT))
+        return -EFBIG;
+    buffer_append(child->output, bytes, length);
+    return 0;
+}
+
+static int read_pipes(struct child *child)
+{
+    while (child->pipes[0].fd >= 0 || child->pipes[1].fd >= 0) {
+        int result = reason_to_give_up(child);
+        if (result < 0)
+            return result;
+        if (poll(child->pipes, 2, CANCEL_CHECK_MILLISECONDS) <= 0)
+            continue;
+        for (int i = 0; i < 2; i++) {
+            if (!child->pipes[i].revents)
+                continue;
+            char bytes[16384];
+            ssize_t got = read(child->pipes[i].fd, bytes, sizeof(bytes));
+            if (got == 0 || (got < 0 && errno != EINTR)) {
+                close(child->pipes[i].fd);
+                child->pipes[i].fd = -1;
+            } else if (got > 0 && i == 0 && take_output(child, bytes, (size_t)got) < 0) {
+                return -EFBIG;
+            } else if (got > 0 && i == 1) {
+                size_t room = COMPLAINT_LIMIT - child->complaint.length;
+                buffer_append(&child->complaint, bytes, (size_t)got < room ? (size_t)got : room);
+            }
+        }
+    }
+    return 0;
+}
+
+/* A program may close its output and go on running, so this wait has the deadline too. */
+static int wait_for_exit(const struct child *child)
+{
+    for (int pause = 1;; pause = pause < CANCEL_CHECK_MILLISECONDS / 2 ? pause * 2 : pause) {
+        int status;
+        pid_t ended = waitpid(child->pid, &status, WNOHANG);
+        if (ended < 0)
+            return -errno;
+        if (ended > 0)
+            return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+        int result = reason_to_give_up(child);
+        if (result < 0)
+            return result;
+        poll(NULL, 0, pause);
+    }
+}
+
+static void explain(struct child *child, int result, int64_t timeout, struct buffer *error)
+{
+    add_printable(error, child->wanted->arguments[0]);
+    if (result == -ENOENT)
+        buffer_add(error, " is not installed, or not on PATH");
+    else if (result == -ETIMEDOUT)
+        buffer_printf(error, " did not finish within %g s", to_seconds(timeout));
+    else if (result == -EFBIG)
+        buffer_add(error, " printed too much");
+    else if (result < 0)
+        buffer_printf(error, " could not run: %s", strerror(-result));
+    else
+        buffer_printf(error, " failed with status %d", result);
+    if (child->complaint.length == 0)
+        return;
+    char *complaint = trim(child->complaint.data);
+    for (char *newline = strchr(complaint, '\n'); newline; newline = strchr(newline, '\n'))
+        *newline = ' ';
+    buffer_add(error, ": ");
+    add_printable(error, complaint);
+}
+
+int subprocess_run(const struct subprocess *subprocess, struct buffer *output, struct buffer *error)
+{
+    int64_t timeout = subprocess->timeout ?: 10 * SECOND;
+    struct child child = {
+        .wanted = subprocess,
+        .deadline = monotonic_now() + timeout,
+        .pipes = {{.fd = -1, .events = POLLIN}, {.fd = -1, .events = POLLIN}},
+        .output = output,
+    };
+    int result = start(&child);
+    if (result == 0) {
+        result = read_pipes(&child);
+        if (result == 0)
+            result = wait_for_exit(&child);
+        if (result < 0 && result != -ECHILD) {
+            kill(child.pid, SIGKILL);
+            while (waitpid(child.pid, NULL, 0) < 0 && errno == EINTR)
+                continue;
+        }
+    }
+    close_at_exit(&child.pipes[0].fd);
+    close_at_exit(&child.pipes[1].fd);
+    if (result != 0)
+        explain(&child, result, timeout, error);
+    buffer_done(&child.complaint);
+    return result;
+}
