@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <time.h>
 
@@ -51,7 +52,7 @@ int parse_duration(const char *text, int64_t *out)
     } while (*text);
     if (total > 0x1p62)
         return -EINVAL;
-    *out = (int64_t)total;
+    *out = llround(total);
     return 0;
 }
 
