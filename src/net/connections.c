@@ -4,6 +4,7 @@
 #include "net/address.h"
 #include "net/http_body.h"
 #include "net/timer.h"
+#include "net/tls_server.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -34,6 +35,7 @@ TAILQ_HEAD(connection_list, connection);
 
 struct connections {
     struct connections_options options;
+    struct web_config *tls;
     struct evhttp *http;
     struct evconnlistener *listeners[LISTEN_LIMIT];
     size_t listener_count;
@@ -110,6 +112,9 @@ static void on_close(struct evhttp_connection *http, void *argument)
     if (connection->request && !evhttp_request_get_connection(connection->request))
         evhttp_request_free(connection->request);
     evbuffer_remove_cb(bufferevent_get_input(connection->stream), on_input, connection);
+    if (connection->tls && connection->state == CONNECTION_IDLE)
+        tls_server_say_goodbye(connection->stream);
+    web_config_unref(connection->tls);
     unpin(connection);
     event_free(connection->deadline);
     TAILQ_REMOVE(&connection->all->list, connection, link);
@@ -139,6 +144,7 @@ static void adopt(struct connections *all, struct bufferevent *stream, struct ev
 
     struct connection *connection = allocate(1, sizeof(*connection));
     *connection = (struct connection){.all = all, .http = http, .stream = stream, .peer = address_of_peer(fd)};
+    connection->tls = all->tls ? web_config_ref(all->tls) : NULL;
     if (all->count >= all->limit)
         drop(choose_victim(all, &connection->peer));
     connection->deadline = evtimer_new(bufferevent_get_base(stream), on_deadline, connection);
@@ -182,9 +188,8 @@ static void resume_accepting(evutil_socket_t fd, short what, void *argument)
 
 static struct bufferevent *on_accept(struct event_base *loop, void *argument)
 {
-    (void)loop;
     struct connections *all = argument;
-    struct bufferevent *stream = all->options.new_stream(all->options.context);
+    struct bufferevent *stream = all->tls ? tls_server_stream(all->tls, loop) : bufferevent_socket_new(loop, -1, 0);
     /* Given NULL, evhttp would carry on with a stream of its own: without TLS and without limits. */
     if (!stream)
         abort();
@@ -240,6 +245,11 @@ static void on_request(struct evhttp_request *request, void *argument)
     struct connection *connection = TAILQ_LAST(&all->list, connection_list);
     while (connection->http != evhttp_request_get_connection(request))
         connection = TAILQ_PREV(connection, connection_list, link);
+    /* evhttp ends the process if it sees input before the reply. It restores the callback itself. */
+    bufferevent_data_cb on_written;
+    bufferevent_event_cb on_error;
+    bufferevent_getcb(connection->stream, NULL, &on_written, &on_error, NULL);
+    bufferevent_setcb(connection->stream, NULL, on_written, on_error, connection->http);
     connection->request = request;
     enter(connection, CONNECTION_HOLDING);
     all->options.on_request(connection, all->options.context);
@@ -283,7 +293,7 @@ void connection_reply(struct connection *connection, int status, struct http_bod
         if (body->senders++ == 0)
             connection->all->pinned += body->plain.length;
     }
-    if (connection->retired)
+    if (connection->tls != connection->all->tls)
         evhttp_add_header(evhttp_request_get_output_headers(request), "Connection", "close");
     evhttp_request_set_on_complete_cb(request, on_reply_sent, connection);
     evhttp_send_reply(request, status, status == 429 ? "Too Many Requests" : NULL, NULL);
@@ -302,11 +312,13 @@ struct connection *connections_find_ticket(const struct connections *all, uint64
     return connection;
 }
 
-void connections_retire(struct connections *all)
+void connections_use_tls(struct connections *all, struct web_config *config)
 {
+    adopt_accepted(-1, 0, all); /* their streams were made from the old one */
+    web_config_unref(all->tls);
+    all->tls = web_config_ref(config);
     for (struct connection *connection = TAILQ_FIRST(&all->list), *next; connection; connection = next) {
         next = TAILQ_NEXT(connection, link);
-        connection->retired = true;
         if (connection->state == CONNECTION_IDLE)
             drop(connection);
     }
@@ -355,6 +367,7 @@ void connections_free(struct connections *all)
     evhttp_free(all->http);
     for (size_t i = 0; i < all->accepted_count; i++)
         bufferevent_decref(all->accepted[i]);
+    web_config_unref(all->tls);
     event_free(all->adopt);
     event_free(all->resume);
     free(all);

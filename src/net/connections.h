@@ -10,6 +10,7 @@
 struct bufferevent;
 struct evhttp_request;
 struct connections;
+struct web_config;
 
 enum connection_state {
     CONNECTION_READING, /* a TLS handshake or a request */
@@ -24,6 +25,7 @@ struct connection {
     uint64_t ticket;                /* while holding: what the request waits for, or 0 */
     struct in6_addr peer;
     struct bufferevent *stream;
+    struct web_config *tls; /* what the handshake went by, or NULL */
 
     /* The rest belongs to connections.c. */
     TAILQ_ENTRY(connection) link;
@@ -34,14 +36,11 @@ struct connection {
     enum connection_state state;
     int64_t since;
     unsigned lines;
-    bool retired;
 };
 
 struct connections_options {
     int64_t read_timeout;
     int64_t write_timeout;
-    /* Makes the stream, with no socket yet, of a new connection. */
-    struct bufferevent *(*new_stream)(void *context);
     /* Calls connection_reply, now or later. */
     void (*on_request)(struct connection *connection, void *context);
     void *context;
@@ -55,8 +54,9 @@ void connections_free(struct connections *all);
 /* A connection that holds a request with this ticket, or NULL. */
 struct connection *connections_find_ticket(const struct connections *all, uint64_t ticket);
 
-/* Closes the idle connections, and each of the others after its reply. */
-void connections_retire(struct connections *all);
+/* New connections speak TLS as `config` says. The old ones were let in by other certificates, so those that are idle
+ * close now, and the rest after a reply. */
+void connections_use_tls(struct connections *all, struct web_config *config);
 
 /* Sends the held request's output headers and, except for HEAD, `bytes`, which are part of `body`. */
 void connection_reply(struct connection *connection, int status, struct http_body *body, const struct buffer *bytes);

@@ -1,23 +1,34 @@
 #include "net/http_server.h"
 
+#include "base/clock.h"
+#include "base/text.h"
 #include "net/address.h"
+#include "net/basic_auth.h"
 #include "net/connections.h"
 #include "net/http_body.h"
 #include "net/systemd.h"
+#include "net/tls_server.h"
+#include "net/web_watch.h"
 
-#include <event2/bufferevent.h>
 #include <event2/http.h>
 #include <event2/keyvalq_struct.h>
+#include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 
 struct http_server {
-    struct event_base *loop;
     struct connections *connections;
     http_handler *handler;
     void *context;
     struct buffer url;
+
+    /* Only with a web-config file. */
+    struct web_config *config;
+    struct web_watch *watch;
+    struct basic_auth *auth;
+    double tokens_spent;
+    int64_t tokens_counted;
 };
 
 struct http_request {
@@ -77,6 +88,19 @@ static void set_header(struct http_request *request, const char *name, const cha
     http_add_header(request, name, value);
 }
 
+static void add_configured_headers(struct http_request *request)
+{
+    const char *name;
+    const json_t *value;
+    json_object_foreach (request->server->config->headers, name, value) {
+        /* Browsers enforce every policy that they get, so the route's own stays in force. */
+        if (equal(name, "Content-Security-Policy"))
+            http_add_header(request, name, json_string_value(value));
+        else
+            set_header(request, name, json_string_value(value));
+    }
+}
+
 void http_reply(struct http_request *request, int status, const char *content_type, struct http_body *body)
 {
     const struct buffer *bytes = http_body_encode(body, http_request_header(request, "Accept-Encoding"));
@@ -88,6 +112,8 @@ void http_reply(struct http_request *request, int status, const char *content_ty
     http_add_header(request, "Vary", "Accept-Encoding");
     if (bytes == &body->gzip)
         http_add_header(request, "Content-Encoding", "gzip");
+    if (request->server->config)
+        add_configured_headers(request);
     connection_reply(request->connection, status, body, bytes);
     request->connection = NULL;
 }
@@ -101,53 +127,143 @@ void http_reply_text(struct http_request *request, int status, const char *text)
     http_body_unref(body);
 }
 
-static void on_request(struct connection *connection, void *argument)
+static struct http_request held_request(struct http_server *server, struct connection *connection)
+{
+    return (struct http_request){.server = server, .connection = connection, .message = connection->request};
+}
+
+static void ask_for_password(struct http_request *request)
+{
+    http_add_header(request, "WWW-Authenticate", "Basic realm=\"gpumeter\", charset=\"UTF-8\"");
+    http_reply_text(request, 401, "Unauthorized\n");
+}
+
+static void ask_to_wait(struct http_request *request, int64_t delay, const char *reason)
+{
+    AUTO_FREE char *seconds = format_string("%" PRId64, delay / SECOND + 1);
+    http_add_header(request, "Retry-After", seconds);
+    http_reply_text(request, 429, reason);
+}
+
+/* Returns whether the handler may have the request. If not, it has been answered, or waits for its ticket. */
+static bool authenticate(struct http_request *request)
+{
+    struct http_server *server = request->server;
+    struct connection *connection = request->connection;
+    request->trusted = address_is_loopback(&connection->peer) ||
+                       (connection->tls && tls_server_knows_client(connection->tls, connection->stream));
+    if (!server->config || json_object_size(server->config->users) == 0)
+        return true;
+    const char *header = http_request_header(request, "Authorization");
+    enum auth_verdict verdict =
+        basic_auth_check(server->auth, server->config->users, header, &connection->peer, &connection->ticket);
+    if (verdict == AUTH_BAD)
+        ask_for_password(request);
+    else if (verdict == AUTH_BUSY)
+        ask_to_wait(request, 0, "Too many passwords are waiting to be checked.\n");
+    request->trusted = verdict == AUTH_GOOD;
+    return verdict == AUTH_GOOD;
+}
+
+static void serve(struct http_request *request)
+{
+    if (!authenticate(request))
+        return;
+    TAILQ_INIT(&request->parameters);
+    request->server->handler(request, request->server->context);
+    if (request->connection)
+        http_reply_text(request, 500, "The route gave no reply.\n");
+    evhttp_clear_headers(&request->parameters);
+}
+
+static void on_password_checked(uint64_t ticket, bool matched, void *argument)
 {
     struct http_server *server = argument;
-    struct http_request request = {.server = server, .connection = connection, .message = connection->request};
+    for (struct connection *connection; (connection = connections_find_ticket(server->connections, ticket));) {
+        struct http_request request = held_request(server, connection);
+        if (matched)
+            serve(&request);
+        else
+            ask_for_password(&request);
+    }
+}
+
+/* A token bucket. Takes a token and returns 0, or returns how long until there is one. */
+static int64_t take_token(struct http_server *server)
+{
+    const struct web_config *config = server->config;
+    if (!config || config->rate_interval == 0)
+        return 0;
+    int64_t now = monotonic_now();
+    double interval = (double)config->rate_interval;
+    server->tokens_spent = fmax(0, server->tokens_spent - (double)(now - server->tokens_counted) / interval);
+    server->tokens_spent = fmin(server->tokens_spent, (double)config->rate_burst);
+    server->tokens_counted = now;
+    double missing = server->tokens_spent + 1 - (double)config->rate_burst;
+    if (missing > 0)
+        return (int64_t)ceil(missing * interval);
+    server->tokens_spent++;
+    return 0;
+}
+
+static void on_request(struct connection *connection, void *argument)
+{
+    struct http_request request = held_request(argument, connection);
     if (!(evhttp_request_get_command(request.message) & (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD))) {
         http_add_header(&request, "Allow", "GET, HEAD");
         http_add_header(&request, "Connection", "close");
         http_reply_text(&request, 405, "Only GET and HEAD are served.\n");
         return;
     }
-    request.trusted = address_is_loopback(&connection->peer);
-    TAILQ_INIT(&request.parameters);
-    server->handler(&request, server->context);
-    if (request.connection)
-        http_reply_text(&request, 500, "The route gave no reply.\n");
-    evhttp_clear_headers(&request.parameters);
+    int64_t delay = take_token(request.server);
+    if (delay > 0)
+        ask_to_wait(&request, delay, "Too many requests for the rate_limit of the web-config file.\n");
+    else
+        serve(&request);
 }
 
-static struct bufferevent *new_stream(void *argument)
+static void on_config(struct web_config *config, void *argument)
 {
     struct http_server *server = argument;
-    return bufferevent_socket_new(server->loop, -1, 0);
+    web_config_unref(server->config);
+    server->config = config;
+    if (server->connections && config->tls)
+        connections_use_tls(server->connections, config);
 }
 
-bool web_config_check(const char *path, struct buffer *error)
+static bool start(struct http_server *server, struct event_base *loop, const struct http_server_options *options,
+                  struct buffer *error)
 {
-    buffer_printf(error, "cannot use %s: this build does not read web-config files", path);
-    return false;
+    if (options->web_config_file && *options->web_config_file) {
+        server->watch = web_watch_new(loop, options->web_config_file, on_config, server, error);
+        if (!server->watch)
+            return false;
+        server->auth = basic_auth_new(loop, on_password_checked, server);
+    }
+    int sockets[LISTEN_LIMIT];
+    size_t count = options->systemd_socket ? systemd_sockets(sockets, LISTEN_LIMIT, error)
+                                           : address_listen(options->address, sockets, error);
+    if (count == 0)
+        return false;
+    signal(SIGPIPE, SIG_IGN);
+    struct connections_options limits = {options->read_timeout, options->write_timeout, on_request, server};
+    server->connections = connections_new(loop, sockets, count, &limits);
+    bool tls = server->config && server->config->tls;
+    if (tls)
+        connections_use_tls(server->connections, server->config);
+    address_add_url(&server->url, tls ? "https" : "http", sockets[0]);
+    return true;
 }
 
 struct http_server *http_server_new(struct event_base *loop, const struct http_server_options *options,
                                     struct buffer *error)
 {
-    if (options->web_config_file && *options->web_config_file && !web_config_check(options->web_config_file, error))
-        return NULL;
-    int sockets[LISTEN_LIMIT];
-    size_t count = options->systemd_socket ? systemd_sockets(sockets, LISTEN_LIMIT, error)
-                                           : address_listen(options->address, sockets, error);
-    if (count == 0)
-        return NULL;
-    signal(SIGPIPE, SIG_IGN);
     struct http_server *server = allocate(1, sizeof(*server));
-    *server = (struct http_server){.loop = loop, .handler = options->handler, .context = options->context};
-    address_add_url(&server->url, "http", sockets[0]);
-    struct connections_options limits = {options->read_timeout, options->write_timeout, new_stream, on_request, server};
-    server->connections = connections_new(loop, sockets, count, &limits);
-    return server;
+    *server = (struct http_server){.handler = options->handler, .context = options->context};
+    if (start(server, loop, options, error))
+        return server;
+    http_server_free(server);
+    return NULL;
 }
 
 void http_server_free(struct http_server *server)
@@ -155,6 +271,9 @@ void http_server_free(struct http_server *server)
     if (!server)
         return;
     connections_free(server->connections);
+    web_watch_free(server->watch);
+    basic_auth_free(server->auth);
+    web_config_unref(server->config);
     buffer_done(&server->url);
     free(server);
 }
