@@ -14,6 +14,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g") # assertions stay on
+include(cmake/embed.cmake)
 include(cmake/flags.cmake)
 
 find_package(Threads REQUIRED)
@@ -25,6 +26,8 @@ find_library(DEFLATE_LIBRARY deflate REQUIRED)
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "src/cli/main\\.c$")
 add_library(core STATIC ${SOURCES})
+embed_files(core deploy/counters/default-counters.csv deploy/counters/dcp-metrics-included.csv
+  deploy/counters/1.x-compatibility-metrics.csv)
 target_include_directories(core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
 target_compile_definitions(core PUBLIC GPUMETER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(core PUBLIC PkgConfig::DEPENDENCIES ${DEFLATE_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)

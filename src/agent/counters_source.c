@@ -1,0 +1,153 @@
+#include "agent/counters_source.h"
+
+#include "agent/counters.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+static const unsigned char default_counters[] = {
+#include "embedded/default-counters.csv.inc"
+};
+static const unsigned char profiling_counters[] = {
+#include "embedded/dcp-metrics-included.csv.inc"
+};
+static const unsigned char old_counters[] = {
+#include "embedded/1.x-compatibility-metrics.csv.inc"
+};
+
+/* Service files and the GPU Operator name these paths, which a lone binary does not bring along. */
+static const struct {
+    const char *path;
+    const unsigned char *text;
+} standard_files[] = {
+    {"/etc/dcgm-exporter/default-counters.csv", default_counters},
+    {"/etc/dcgm-exporter/dcp-metrics-included.csv", profiling_counters},
+    {"/etc/dcgm-exporter/1.x-compatibility-metrics.csv", old_counters},
+};
+
+/* What the built-in list has beyond dcgm-exporter's: the fields that most guides tell people to add. */
+static const char additions[] = "DCGM_FI_DEV_FB_TOTAL\n"
+                                "DCGM_FI_DEV_FAN_SPEED\n"
+                                "DCGM_FI_DEV_POWER_MGMT_LIMIT\n"
+                                "DCGM_FI_DEV_CLOCK_THROTTLE_REASONS\n"
+                                "DCGM_FI_DEV_ECC_DBE_VOL_TOTAL\n"
+                                "DCGM_FI_PROF_SM_ACTIVE\n"
+                                "DCGM_FI_PROF_SM_OCCUPANCY\n"
+                                "DCGM_FI_PROF_NVLINK_TX_BYTES\n"
+                                "DCGM_FI_PROF_NVLINK_RX_BYTES\n";
+
+static int load_file(const char *path, struct counter_list *out)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int result = read_text_file(path, COUNTERS_FILE_LIMIT, &text);
+    for (size_t i = 0; result == -ENOENT && i < COUNT_OF(standard_files); i++) {
+        if (equal(path, standard_files[i].path)) {
+            log_info("%s does not exist; using the built-in copy of it", path);
+            return counters_parse((const char *)standard_files[i].text, path, out);
+        }
+    }
+    if (result < 0) {
+        log_error("cannot read the counters file %s: %s; correct the path, or give none for the built-in list", path,
+                  result == -EFBIG ? "it is larger than 1 MiB" : strerror(-result));
+        return result;
+    }
+    if (starts_with(buffer_text(&text), "PK\3\4")) {
+        log_error("%s is a workbook or a zip archive; save the sheet as CSV", path);
+        return -EINVAL;
+    }
+    if (starts_with(buffer_text(&text), "version:") || strstr(buffer_text(&text), "\nversion:")) {
+        log_error("%s is a YAML configuration, not a counters file; pass it with --config-file", path);
+        return -EINVAL;
+    }
+    return counters_parse(buffer_text(&text), path, out);
+}
+
+int settings_load_counters(const struct settings *settings, struct counter_list *out)
+{
+    if (settings->counters_file)
+        return load_file(settings->counters_file, out);
+    if (settings->inline_fields)
+        return counters_from_fields(settings->inline_fields, settings->config_file, out);
+    AUTO_FREE char *text = format_string("%s%s", (const char *)default_counters, additions);
+    return counters_parse(text, "the built-in list", out);
+}
+
+/* stat follows links, so the swap of a ConfigMap's ..data link shows as a new inode. */
+static struct file_stamp stamp_of(const char *path)
+{
+    struct stat status;
+    if (!path || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return (struct file_stamp){0};
+    return (struct file_stamp){status.st_dev, status.st_ino, status.st_size,
+                               (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec,
+                               (uint64_t)status.st_ctim.tv_sec * SECOND + (uint64_t)status.st_ctim.tv_nsec};
+}
+
+static bool same_stamp(const struct file_stamp *left, const struct file_stamp *right)
+{
+    return memcmp(left, right, sizeof(*left)) == 0;
+}
+
+void counters_source_mark_read(struct settings *settings)
+{
+    settings->read_stamp = settings->polled_stamp = stamp_of(settings->counters_file);
+}
+
+bool settings_counters_changed(struct settings *settings)
+{
+    struct file_stamp now = stamp_of(settings->counters_file);
+    bool is_still = same_stamp(&now, &settings->polled_stamp);
+    settings->polled_stamp = now;
+    if (!is_still || same_stamp(&now, &settings->read_stamp))
+        return false;
+    settings->read_stamp = now;
+    return true;
+}
+
+static bool same_list(const struct counter_list *left, const struct counter_list *right)
+{
+    for (size_t i = 0; i < left->count && i < right->count; i++) {
+        const struct counter *one = &left->items[i];
+        const struct counter *other = &right->items[i];
+        if (!equal(one->field.name, other->field.name) || one->type != other->type || !equal(one->help, other->help))
+            return false;
+    }
+    return left->count == right->count;
+}
+
+/* The name of a field that `old` serves and `new` lacks, or NULL. */
+static const char *first_lost(const struct counter_list *old, const struct counter_list *new)
+{
+    for (size_t i = 0; i < old->count; i++) {
+        const struct dcgm_field *field = &old->items[i].field;
+        if (field->kind != DCGM_UNAVAILABLE && !counters_find(new, field->name))
+            return field->name;
+    }
+    return NULL;
+}
+
+bool settings_reload_counters(struct settings *settings)
+{
+    struct counter_list *current = &settings->export.counters;
+    struct counter_list fresh = {0};
+    counters_source_mark_read(settings);
+    int bad_rows = settings_load_counters(settings, &fresh);
+    const char *lost = bad_rows > 0 ? first_lost(current, &fresh) : NULL;
+    if (bad_rows < 0) {
+        log_warning("keeping the last good list of counters");
+    } else if (lost) {
+        log_warning("keeping the last good list of counters: the new one has bad rows and lacks %s", lost);
+    } else if (same_list(current, &fresh)) {
+        log_info("the list of counters is unchanged");
+    } else {
+        counter_list_done(current);
+        *current = fresh;
+        log_info("reloaded the list of counters: %zu field%s", fresh.count, fresh.count == 1 ? "" : "s");
+        return true;
+    }
+    counter_list_done(&fresh);
+    return false;
+}

@@ -1,0 +1,216 @@
+#include "base/flags.h"
+
+#include "base/flags_value.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#include <stdio.h>
+#include <strings.h>
+#include <sys/ioctl.h>
+
+struct parse {
+    struct flags *flags;
+    const struct flag_command *command;
+    char **next, **end; /* the words that are left */
+};
+
+void *flags_keep(struct flags *flags, void *memory)
+{
+    return *APPEND(flags->owned, flags->owned_count) = memory;
+}
+
+bool flag_is_ignored(const struct flag *row)
+{
+    return row->kind == FLAG_IGNORED || row->kind == FLAG_IGNORED_BOOL;
+}
+
+bool flag_takes_value(const struct flag *row)
+{
+    return row->kind != FLAG_BOOL && row->kind != FLAG_IGNORED_BOOL;
+}
+
+static struct flag_state *find(const struct flags *flags, const char *name)
+{
+    for (size_t i = 0; i < flags->count; i++) {
+        const struct flag *row = flags->states[i].row;
+        if (equal(name, row->name) || (row->short_name && equal(name, row->short_name)))
+            return &flags->states[i];
+    }
+    return NULL;
+}
+
+bool flags_given(const struct flags *flags, const char *name)
+{
+    const struct flag_state *state = find(flags, name);
+    return state && state->source != FLAG_FROM_DEFAULT;
+}
+
+static const char *nearest_name(const struct flags *flags, const char *name)
+{
+    const char *nearest = "help";
+    size_t least = edit_distance(name, nearest);
+    for (size_t i = 0; i < flags->count; i++) {
+        const struct flag *row = flags->states[i].row;
+        size_t distance = edit_distance(name, row->name);
+        if (distance > 2 && strlen(name) > 3 && strcasestr(row->name, name))
+            distance = 2;
+        if (row->short_name && strcasecmp(name, row->short_name) == 0)
+            distance = 0;
+        if (distance < least) {
+            least = distance;
+            nearest = row->name;
+        }
+    }
+    return nearest;
+}
+
+static int name_length(const struct flag_command *command)
+{
+    return (int)strcspn(command->usage, " ");
+}
+
+static enum flags_outcome refuse_unknown(const struct parse *parse, const char *word, const char *name)
+{
+    int dashes = (int)strspn(word, "-");
+    if (strchr(name, ' '))
+        log_error("'%.200s' arrived as one argument; pass the flag and its value as two, or join them with '='", word);
+    else
+        log_error("unknown flag %.*s%.80s; the nearest is --%s (see gpumeter %.*s --help)", dashes, word, name,
+                  nearest_name(parse->flags, name), name_length(parse->command), parse->command->usage);
+    return FLAGS_BAD;
+}
+
+static bool store(struct flags *flags, struct flag_state *state, enum flag_source source, const char *text)
+{
+    AUTO_BUFFER struct buffer error = {0};
+    state->source = source;
+    if (flag_store(flags, state, text, &error))
+        return true;
+    if (source == FLAG_FROM_VARIABLE)
+        log_error("%s cannot be '%.200s': %s", state->row->variable, text, buffer_text(&error));
+    else
+        log_error("--%s cannot be '%.200s': %s", state->row->name, text, buffer_text(&error));
+    return false;
+}
+
+static enum flags_outcome print_help(const struct flag_command *command)
+{
+    struct winsize size = {0};
+    bool is_terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+    AUTO_BUFFER struct buffer help = {0};
+    flags_add_help(&help, command, is_terminal && size.ws_col < 100 ? size.ws_col : 100);
+    fputs(buffer_text(&help), stdout);
+    return FLAGS_DONE;
+}
+
+/* Takes the value of a flag that has no '='. Returns NULL, having logged why, if there is none. */
+static const char *take_value(struct parse *parse, const struct flag *row)
+{
+    const char *next = parse->next < parse->end ? *parse->next : NULL;
+    if (flag_takes_value(row)) {
+        if (next && !(next[0] == '-' && find(parse->flags, next + strspn(next, "-"))))
+            return *parse->next++;
+        log_error("--%s needs a value", row->name);
+        return NULL;
+    }
+    /* Go reads "--name false" as true and drops the flags after it, which nobody means. */
+    if (next && strcasecmp(next, "false") == 0) {
+        log_error("write --%s=false, with '=', to turn it off", row->name);
+        return NULL;
+    }
+    return next && strcasecmp(next, "true") == 0 ? *parse->next++ : "true";
+}
+
+static enum flags_outcome take_flag(struct parse *parse, const char *word)
+{
+    AUTO_FREE char *copy = copy_string(word + (word[1] == '-' ? 2 : 1));
+    char *after_equals = copy;
+    const char *name = strsep(&after_equals, "=");
+    struct flag_state *state = find(parse->flags, name);
+    if (state) {
+        const char *value = after_equals ? after_equals : take_value(parse, state->row);
+        return value && store(parse->flags, state, FLAG_FROM_COMMAND_LINE, value) ? FLAGS_RUN : FLAGS_BAD;
+    }
+    if (equal(name, "h") || equal(name, "help"))
+        return print_help(parse->command);
+    if (equal(name, "v") || equal(name, "version")) {
+        puts("gpumeter " GPUMETER_VERSION);
+        return FLAGS_DONE;
+    }
+    return refuse_unknown(parse, word, name);
+}
+
+static enum flags_outcome take_argument(const struct parse *parse, const char *word)
+{
+    const char *usage = parse->command->usage;
+    struct flag_list *arguments = &parse->flags->arguments;
+    size_t limit = 0;
+    for (const char *at = usage; *at; at++)
+        limit += *at == ' ';
+    if (arguments->count >= limit && !strstr(usage, "...")) {
+        log_error("unexpected argument '%.200s'; the usage is gpumeter %s [FLAGS]", word, usage);
+        return FLAGS_BAD;
+    }
+    *APPEND(arguments->items, arguments->count) = flags_keep(parse->flags, copy_string(word));
+    return FLAGS_RUN;
+}
+
+static enum flags_outcome read_command_line(struct parse *parse)
+{
+    enum flags_outcome outcome = FLAGS_RUN;
+    bool flags_ended = false;
+    while (outcome == FLAGS_RUN && parse->next < parse->end) {
+        const char *word = *parse->next++;
+        if (flags_ended || word[0] != '-' || !word[1])
+            outcome = take_argument(parse, word);
+        else if (equal(word, "--"))
+            flags_ended = true;
+        else
+            outcome = take_flag(parse, word);
+    }
+    return outcome;
+}
+
+static bool fill_in(struct flags *flags, struct flag_state *state)
+{
+    const struct flag *row = state->row;
+    const char *value = row->variable ? getenv(row->variable) : NULL;
+    if (value && value[strspn(value, " \t\r\n")])
+        return store(flags, state, FLAG_FROM_VARIABLE, value);
+    return !row->fallback || store(flags, state, FLAG_FROM_DEFAULT, row->fallback);
+}
+
+enum flags_outcome flags_parse(struct flags *flags, const struct flag_command *command, int argc, char **argv)
+{
+    *flags = (struct flags){0};
+    for (size_t i = 0; i < command->group_count; i++) {
+        const struct flag_group *group = &command->groups[i];
+        for (size_t j = 0; j < group->table->count; j++) {
+            const struct flag *row = &group->table->rows[j];
+            struct flag_state *state = APPEND(flags->states, flags->count);
+            *state = (struct flag_state){row, (char *)group->target + row->offset};
+            if (row->kind == FLAG_LIST)
+                *(struct flag_list *)state->member = (struct flag_list){0};
+        }
+    }
+    struct parse parse = {flags, command, argv + (argc > 0), argv + argc};
+    enum flags_outcome outcome = read_command_line(&parse);
+    for (size_t i = 0; i < flags->count; i++) {
+        struct flag_state *state = &flags->states[i];
+        if (outcome == FLAGS_RUN && state->source == FLAG_FROM_DEFAULT && !fill_in(flags, state))
+            outcome = FLAGS_BAD;
+        if (state->row->kind == FLAG_LIST)
+            flags_keep(flags, (void *)((struct flag_list *)state->member)->items);
+    }
+    return outcome;
+}
+
+void flags_done(struct flags *flags)
+{
+    for (size_t i = 0; i < flags->owned_count; i++)
+        free(flags->owned[i]);
+    free((void *)flags->owned);
+    free((void *)flags->arguments.items);
+    free(flags->states);
+    *flags = (struct flags){0};
+}
