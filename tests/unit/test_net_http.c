@@ -1,4 +1,4 @@
-/* The client against our own server on the same loop, and against bare sockets. */
+/* The client and the server against each other on one loop, and against bare sockets. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -8,6 +8,7 @@
 
 #include <crypt.h>
 #include <event2/event.h>
+#include <poll.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -17,7 +18,8 @@
 #include <cmocka.h>
 
 enum {
-    LARGE = 3 << 20
+    LARGE = 3 << 20,
+    SYSTEMD_FD = 3,
 };
 
 struct scene {
@@ -25,13 +27,15 @@ struct scene {
     struct event_base *loop;
     struct http_server *server;
     struct http_response response;
-    size_t responses, successes;
+    size_t responses, successes, requests;
+    bool trusted;
 };
 
 static int set_up(void **state)
 {
     struct scene *scene = *state = allocate(1, sizeof(*scene));
     COPY_TEXT(scene->folder, "/tmp/gpumeter-test-XXXXXX");
+    dup2(STDERR_FILENO, SYSTEMD_FD); /* keeps the loop off it */
     scene->loop = event_base_new();
     return mkdtemp(scene->folder) ? chdir(scene->folder) : -1;
 }
@@ -48,7 +52,9 @@ static int tear_down(void **state)
 
 static void route(struct http_request *request, void *context)
 {
-    (void)context;
+    struct scene *scene = context;
+    scene->requests++;
+    scene->trusted = http_request_trusted(request);
     const char *echo = http_request_parameter(request, "echo");
     struct buffer bytes = {0};
     if (equal(http_request_path(request), "/large"))
@@ -60,12 +66,33 @@ static void route(struct http_request *request, void *context)
     http_body_unref(body);
 }
 
+static int listen_at(const char *path)
+{
+    struct sockaddr_un address = {AF_UNIX};
+    COPY_TEXT(address.sun_path, path);
+    unlink(path);
+    int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+    assert_true(fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 && listen(fd, 16) == 0);
+    return fd;
+}
+
+/* With no address it serves on "web.sock", whose clients are not on loopback. */
 static void serve(struct scene *scene, const char *address, const char *web_config)
 {
     AUTO_BUFFER struct buffer error = {0};
+    if (!address) {
+        AUTO_CLOSE int fd = listen_at("web.sock");
+        AUTO_FREE char *pid = format_string("%d", getpid());
+        http_server_free(scene->server);
+        dup2(fd, SYSTEMD_FD);
+        setenv("LISTEN_PID", pid, 1);
+        setenv("LISTEN_FDS", "1", 1);
+    }
     if (web_config)
         assert_int_equal(replace_file("web.yml", web_config, strlen(web_config), 0600), 0);
-    struct http_server_options options = {address, .web_config_file = web_config ? "web.yml" : NULL, .handler = route};
+    struct http_server_options options = {address, .systemd_socket = !address,
+                                          .web_config_file = web_config ? "web.yml" : NULL, .handler = route,
+                                          .context = scene};
     scene->server = http_server_new(scene->loop, &options, &error);
     assert_string_equal(buffer_text(&error), "");
 }
@@ -236,10 +263,7 @@ static void *answer_once(void *listener)
 static void fetches_from_a_unix_socket(void **state)
 {
     struct scene *scene = *state;
-    struct sockaddr_un address = {AF_UNIX, "api.sock"};
-    AUTO_CLOSE int listener = socket(AF_UNIX, SOCK_STREAM, 0);
-    assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof(address)), 0);
-    assert_int_equal(listen(listener, 1), 0);
+    AUTO_CLOSE int listener = listen_at("api.sock");
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, answer_once, &listener), 0);
     assert_true(
@@ -248,6 +272,59 @@ static void fetches_from_a_unix_socket(void **state)
     AUTO_FREE void *request = NULL;
     pthread_join(thread, &request);
     assert_true(starts_with(request, "POST /info HTTP/1.1\r\nHost: docker\r\n") && ends_with(request, "\r\n\r\na=b"));
+}
+
+static bool is_trusted(struct scene *scene, struct http_client_options options, const char *url)
+{
+    options.unix_socket = "web.sock";
+    options.insecure = true;
+    ask(scene, options, QUERY(url), 200, "");
+    return scene->trusted;
+}
+
+static void trusts_loopback_passwords_and_verified_certificates(void **state)
+{
+    struct scene *scene = *state;
+    serve(scene, "127.0.0.1:0", NULL);
+    ask(scene, DEFAULTS, QUERY("http://127.0.0.1:%s/?echo"), 200, "");
+    assert_true(scene->trusted);
+    serve(scene, NULL, NULL);
+    assert_false(is_trusted(scene, DEFAULTS, "http://host/?echo"));
+
+    AUTO_FREE char *users = format_string("basic_auth_users: {me: '%s'}", crypt("x", "$2b$04$abcdefghijklmnopqrstuu"));
+    serve(scene, NULL, users);
+    assert_true(is_trusted(scene, DEFAULTS, "http://me:x@host/?echo"));
+
+    make_certificate("own", "DNS:own");
+    struct http_client_options known = {.cert_file = "own.crt", .key_file = "own.key"};
+#define TLS "tls_server_config: {cert_file: own.crt, key_file: own.key, client_ca_file: own.crt, client_auth_type: "
+    serve(scene, NULL, TLS "VerifyClientCertIfGiven}");
+    assert_true(is_trusted(scene, known, "https://host/?echo"));
+    assert_false(is_trusted(scene, DEFAULTS, "https://host/?echo"));
+    serve(scene, NULL, TLS "RequireAnyClientCert}");
+    assert_false(is_trusted(scene, known, "https://host/?echo"));
+}
+
+static void drops_the_stalest_reader_when_replies_pile_up(void **state)
+{
+    static const char request[] = "GET /large HTTP/1.1\r\n\r\n";
+    struct scene *scene = *state;
+    serve(scene, NULL, NULL);
+    struct sockaddr_un address = {AF_UNIX, "web.sock"};
+    struct pollfd readers[6];
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        readers[i] = (struct pollfd){.fd = socket(AF_UNIX, SOCK_STREAM, 0), .events = POLLRDHUP};
+        assert_int_equal(connect(readers[i].fd, (struct sockaddr *)&address, sizeof(address)), 0);
+        assert_int_equal(write_all(readers[i].fd, request, sizeof(request) - 1), 0);
+        while (scene->requests == i)
+            event_base_loop(scene->loop, EVLOOP_ONCE);
+    }
+    /* The largest reply and two more fit in 8 MiB. */
+    poll(readers, COUNT_OF(readers), 0);
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        assert_int_equal(readers[i].revents != 0, i < 3);
+        close(readers[i].fd);
+    }
 }
 
 int main(void)
@@ -261,6 +338,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(runs_many_and_cancels_some, set_up, tear_down),
         cmocka_unit_test_setup_teardown(names_silence_and_refusal, set_up, tear_down),
         cmocka_unit_test_setup_teardown(fetches_from_a_unix_socket, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(trusts_loopback_passwords_and_verified_certificates, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(drops_the_stalest_reader_when_replies_pile_up, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
