@@ -9,10 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_LINKS = 36
-};
-
 UNSIGNED_GETTER(nvmlDeviceGetCurrPcieLinkGeneration, "pcie.generation", 1)
 UNSIGNED_GETTER(nvmlDeviceGetMaxPcieLinkGeneration, "pcie.generation.max", 1)
 UNSIGNED_GETTER(nvmlDeviceGetCurrPcieLinkWidth, "pcie.width", 1)
@@ -33,7 +29,7 @@ nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, unsigned direction
 unsigned links_count(int gpu)
 {
     uint64_t count = world_integer(gpu, key_of("field.%d", NVML_FI_DEV_NVLINK_LINK_COUNT).text, 0);
-    return count < MAX_LINKS ? (unsigned)count : MAX_LINKS;
+    return count < NVML_NVLINK_MAX_LINKS ? (unsigned)count : NVML_NVLINK_MAX_LINKS;
 }
 
 struct reading links_read(int gpu, const char *key, unsigned link)
@@ -77,7 +73,8 @@ nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned link,
                                              unsigned long long *count)
 {
     AUTO_CALL call = call_on_gpu(__func__, device);
-    call_require(&call, link < MAX_LINKS && counter <= NVML_NVLINK_ERROR_DL_ECC_DATA, NVML_ERROR_INVALID_ARGUMENT);
+    call_require(&call, link < NVML_NVLINK_MAX_LINKS && counter <= NVML_NVLINK_ERROR_DL_ECC_DATA,
+                 NVML_ERROR_INVALID_ARGUMENT);
     struct reading errors = links_errors(call.gpu, counter, link);
     call_fail(&call, errors.status);
     return give_wide(&call, errors.integer, count);

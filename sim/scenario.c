@@ -150,9 +150,11 @@ const char *scenario_add(struct scenario *scenario, int gpu, const char *name, c
     memcpy(entry->text, text, size);
     *bucket = entry;
 
-    if (!value_parse(entry->text, kind, &entry->value))
+    struct value value;
+    if (!value_parse(entry->text, kind, &value))
         return "expected a number, wave(...), burst(...), $key or an error name";
-    return check_value(key, &entry->value);
+    entry->value = value;
+    return check_value(key, &value);
 }
 
 static bool applies(int written, int gpu)

@@ -58,7 +58,7 @@ enum {
     NVML_DEVICE_VBIOS_VERSION_BUFFER_SIZE = 32,
     NVML_GPU_FABRIC_UUID_LEN = 16,
     NVML_GRID_LICENSE_FEATURE_MAX_COUNT = 3,
-    NVML_NVLINK_MAX_LINKS = 18,
+    NVML_NVLINK_MAX_LINKS = 36,
 };
 
 /* Which member of nvmlValue_t is set. */

@@ -8,7 +8,7 @@ typedef struct nvmlGpmSample_st *nvmlGpmSample_t;
 
 /* The array in a GPM request has grown without a change of version, so ours is as long as the longest known. */
 enum {
-    GPM_METRICS_CAPACITY = 333
+    GPM_METRICS_CAPACITY = 477
 };
 
 typedef struct {

@@ -129,7 +129,7 @@ class Sim:
         self._write(self._settings, [*self._events, f"gpu{gpu}.event = {event_type} {data}"])
 
     def set_processes(self, gpu, processes):
-        """Replaces a GPU's processes. Each is a dict of PROCESS_KEYS, with `memory_mib` (None: unknown) for `memory`."""
+        """Replaces a GPU's processes. Each is a dict of PROCESS_KEYS and `memory_mib`, which is None if unknown."""
         prefix = f"gpu{gpu}.process."
         changes = {f"gpu{gpu}.processes": len(processes)}
         for index, process in enumerate(processes):
@@ -140,7 +140,7 @@ class Sim:
         self._write(self._without(stale) | changes, self._events)
 
     def set_mig(self, gpu, profiles):
-        """None turns MIG off, and [] leaves it on with no instance. Ids count from 1 unless given, as in "1g.10gb:9"."""
+        """None turns MIG off, [] leaves it on with no instance. Ids count from 1 unless given, as in "1g.10gb:9"."""
         self.set({f"gpu{gpu}.mig": "off" if profiles is None else " ".join(profiles) or "on"})
 
     def fault(self, gpu, function, what):
