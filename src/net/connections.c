@@ -59,7 +59,7 @@ static void enter(struct connection *connection, enum connection_state state)
     timer_start(connection->deadline, state == CONNECTION_IDLE || timeout <= 0 ? IDLE_TIMEOUT : timeout);
     connection->state = state;
     connection->since = monotonic_now();
-    connection->lines = 0;
+    connection->pieces_read = 0;
     TAILQ_REMOVE(&all->list, connection, link);
     TAILQ_INSERT_TAIL(&all->list, connection, link);
 }
@@ -95,8 +95,8 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
         enter(connection, CONNECTION_READING);
     if (connection->state != CONNECTION_READING)
         return;
-    /* evhttp takes the input away a line at a time, and checks the size of the headers after each. */
-    if (change->n_deleted && ++connection->lines > LINE_LIMIT)
+    /* evhttp takes a line away in two pieces, the text and its end, and then checks the size of the headers. */
+    if (change->n_deleted && ++connection->pieces_read > 2 * LINE_LIMIT)
         evhttp_connection_set_max_headers_size(connection->http, 0);
     /* On a full buffer that it cannot use, such as an endless chunk size, libevent spins. A request that it can use
      * moves this deadline again before it fires. */

@@ -35,7 +35,7 @@ struct connection {
     struct http_body *body; /* while writing */
     enum connection_state state;
     int64_t since;
-    unsigned lines;
+    unsigned pieces_read;
 };
 
 struct connections_options {
