@@ -118,8 +118,8 @@ nvmlReturn_t nvmlInitWithFlags(unsigned flags)
 
 nvmlReturn_t nvmlShutdown(void)
 {
-    /* The call's status is ignored: a broken driver still lets a process close its descriptors. */
     AUTO_CALL call = call_on_node(__func__);
+    (void)call.status; /* A broken driver still lets a process close its descriptors. */
     if (session.references == 0)
         return NVML_ERROR_UNINITIALIZED;
     if (--session.references > 0)
