@@ -19,10 +19,9 @@ enum column {
     COLUMN_COUNT
 };
 
-/* Where each column is, counting from the first cell that is not empty; -1 if the file lacks it. */
 struct layout {
-    int position[COLUMN_COUNT];
-    int width; /* the last cell takes the rest of the line, so that a help text may hold separators */
+    int position[COLUMN_COUNT]; /* counted from the header's first title; -1 if the file lacks the column */
+    int width;                  /* the last cell takes the rest of the line, so that a help text may hold separators */
 };
 
 struct cells {
@@ -140,6 +139,12 @@ static enum column column_named(const char *title)
     return COLUMN_COUNT;
 }
 
+/* A line with a type in it is a row, however much its other words look like titles. */
+static bool is_type(const char *cell)
+{
+    return strcasecmp(cell, "gauge") == 0 || strcasecmp(cell, "counter") == 0 || strcasecmp(cell, "label") == 0;
+}
+
 static bool mentions_field(const char *line)
 {
     for (const char *at = strcasestr(line, "dcgm_"); at; at = strcasestr(at + 1, "dcgm_")) {
@@ -154,10 +159,12 @@ static bool read_header(const char *line, struct layout *out)
     if (mentions_field(line))
         return false;
     AUTO_FREE char *copy = copy_string(line);
-    struct cells cells;
+    struct cells cells = {0};
     split_cells(copy, CELL_LIMIT, &cells);
     struct layout layout = {{-1, -1, -1}, cells.count};
     for (int i = cells.count - 1; i >= 0; i--) {
+        if (is_type(cells.items[i]) && i > 0)
+            return false;
         enum column column = column_named(cells.items[i]);
         if (column != COLUMN_COUNT)
             layout.position[column] = i;
@@ -220,18 +227,31 @@ static const char *cell_at(const struct cells *cells, int position)
     return position >= 0 && position < cells->count ? cells->items[position] : "";
 }
 
+/* Empty cells before the name were taken for padding; the name's own column tells how many there were. */
+static void restore_leading_cells(struct cells *cells, int name_position)
+{
+    if (starts_like_field(cell_at(cells, name_position)))
+        return;
+    int found = 0;
+    while (found < name_position && !starts_like_field(cell_at(cells, found)))
+        found++;
+    for (; found < name_position && cells->count < CELL_LIMIT; found++) {
+        memmove((void *)(cells->items + 1), (void *)cells->items, (size_t)cells->count++ * sizeof(*cells->items));
+        cells->items[0] = strchr(cells->items[1], '\0');
+    }
+}
+
 static struct counters_row read_row(char *line, const struct layout *layout)
 {
-    struct cells cells;
+    struct cells cells = {0};
     split_cells(line, layout->width, &cells);
+    restore_leading_cells(&cells, layout->position[NAME]);
     /* A remark after a row that has no help text. */
-    for (int i = 1; i < cells.count && i != layout->position[HELP]; i++) {
-        char *hash = strchr(cells.items[i], '#');
-        if (hash) {
-            *hash = '\0';
-            cells.items[i] = trim(cells.items[i]);
-            cells.count = i + 1;
-        }
+    char *hash = layout->position[TYPE] == 1 && cells.count > 1 ? strchr(cells.items[1], '#') : NULL;
+    if (hash) {
+        *hash = '\0';
+        cells.items[1] = trim(cells.items[1]);
+        cells.count = 2;
     }
     return (struct counters_row){0, cell_at(&cells, layout->position[NAME]), cell_at(&cells, layout->position[TYPE]),
                                  cell_at(&cells, layout->position[HELP])};

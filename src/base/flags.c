@@ -71,7 +71,7 @@ static int name_length(const struct flag_command *command)
 
 static enum flags_outcome refuse_unknown(const struct parse *parse, const char *word, const char *name)
 {
-    int dashes = (int)strspn(word, "-");
+    int dashes = word[1] == '-' ? 2 : 1;
     if (strchr(name, ' '))
         log_error("'%.200s' arrived as one argument; pass the flag and its value as two, or join them with '='", word);
     else

@@ -1,0 +1,22 @@
+#include "agent/config_file.h"
+#include "agent/counters.h"
+#include "base/yaml.h"
+
+#include <assert.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_BUFFER struct buffer error = {0};
+    AUTO_JSON json_t *document = yaml_parse((const char *)data, size, &error);
+    struct config_file config;
+    if (!document || !config_file_read(document, &config, &error)) {
+        assert(error.length > 0);
+        return 0;
+    }
+    assert(error.length == 0 && config.interval >= 0);
+    struct counter_list list = {0};
+    counters_from_fields(config.fields, "fuzz", &list);
+    counter_list_done(&list);
+    config_file_done(&config);
+    return 0;
+}
