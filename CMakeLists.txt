@@ -20,12 +20,20 @@ include(cmake/flags.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
-  libevent_core libevent_extra libevent_openssl openssl jansson yaml-0.1 libcrypt)
+  libevent_core libevent_extra libevent_openssl openssl jansson yaml-0.1 libnghttp2 libprotobuf-c libcrypt)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "src/cli/main\\.c$")
-add_library(core STATIC ${SOURCES})
+
+find_program(PROTOC NAMES protoc-c protoc REQUIRED)
+set(KUBELET_API ${CMAKE_BINARY_DIR}/generated/pod_resources.pb-c)
+file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/generated)
+add_custom_command(OUTPUT ${KUBELET_API}.c ${KUBELET_API}.h DEPENDS src/owners/kubernetes/pod_resources.proto
+  COMMAND ${PROTOC} --c_out=${CMAKE_BINARY_DIR}/generated pod_resources.proto
+  WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}/src/owners/kubernetes)
+
+add_library(core STATIC ${SOURCES} ${KUBELET_API}.c)
 embed_files(core deploy/counters/default-counters.csv deploy/counters/dcp-metrics-included.csv
   deploy/counters/1.x-compatibility-metrics.csv)
 target_include_directories(core PUBLIC src ${CMAKE_BINARY_DIR}/generated)

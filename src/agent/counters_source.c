@@ -67,7 +67,9 @@ static int load_file(const char *path, struct counter_list *out)
 
 int settings_load_counters(const struct settings *settings, struct counter_list *out)
 {
-    if (settings->counters_file)
+    if (settings->config_map_text)
+        return counters_parse(settings->config_map_text, settings->config_map, out);
+    if (settings->counters_file && !settings->config_map)
         return load_file(settings->counters_file, out);
     if (settings->inline_fields)
         return counters_from_fields(settings->inline_fields, settings->config_file, out);
@@ -129,13 +131,13 @@ static const char *first_lost(const struct counter_list *old, const struct count
     return NULL;
 }
 
-bool settings_reload_counters(struct settings *settings)
+static bool reload(struct settings *settings, bool may_lose_fields)
 {
     struct counter_list *current = &settings->export.counters;
     struct counter_list fresh = {0};
     counters_source_mark_read(settings);
     int bad_rows = settings_load_counters(settings, &fresh);
-    const char *lost = bad_rows > 0 ? first_lost(current, &fresh) : NULL;
+    const char *lost = bad_rows > 0 && !may_lose_fields ? first_lost(current, &fresh) : NULL;
     if (bad_rows < 0) {
         log_warning("keeping the last good list of counters");
     } else if (lost) {
@@ -150,4 +152,18 @@ bool settings_reload_counters(struct settings *settings)
     }
     counter_list_done(&fresh);
     return false;
+}
+
+bool settings_reload_counters(struct settings *settings)
+{
+    return reload(settings, false);
+}
+
+bool settings_take_config_map(struct settings *settings, const char *text)
+{
+    /* The list that stood in until now is not one that the admin chose, so its fields need no guarding. */
+    bool first = !settings->config_map_text;
+    free(settings->config_map_text);
+    settings->config_map_text = copy_string(text);
+    return reload(settings, first);
 }

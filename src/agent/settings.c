@@ -4,6 +4,7 @@
 #include "agent/counters_source.h"
 #include "base/text.h"
 #include "net/address.h"
+#include "owners/kubernetes/allowlist.h"
 
 #include <sys/utsname.h>
 
@@ -24,6 +25,15 @@ static bool check_address(const struct http_server_options *server)
         return true;
     log_error("%s", buffer_text(&error));
     return false;
+}
+
+static bool check_allowlist(const struct flag_list *patterns)
+{
+    AUTO_BUFFER struct buffer error = {0};
+    allowlist_free(allowlist_new(patterns, &error));
+    if (error.length)
+        log_error("--kubernetes-pod-label-allowlist-regex: %s", buffer_text(&error));
+    return !error.length;
 }
 
 /* The file fills in only what no flag or variable has set. */
@@ -61,7 +71,8 @@ enum settings_outcome settings_parse(struct settings *settings, const char *comm
     enum flags_outcome outcome = flags_parse(&settings->flags, &description, argc, argv);
     if (outcome != FLAGS_RUN)
         return outcome == FLAGS_DONE ? SETTINGS_DONE : SETTINGS_BAD;
-    if (!check_address(&settings->server) || (settings->config_file && !apply_config_file(settings)))
+    if (!check_address(&settings->server) || !check_allowlist(&settings->owners.pod_label_patterns) ||
+        (settings->config_file && !apply_config_file(settings)))
         return SETTINGS_BAD;
     settings->hostname = flags_keep(&settings->flags, find_hostname());
     counters_source_mark_read(settings);
@@ -72,6 +83,7 @@ void settings_done(struct settings *settings)
 {
     counter_list_done(&settings->export.counters);
     json_decref(settings->inline_fields);
+    free(settings->config_map_text);
     flags_done(&settings->flags);
     *settings = (struct settings){0};
 }

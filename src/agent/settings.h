@@ -6,24 +6,7 @@
 #include "base/log.h"
 #include "export/options.h"
 #include "net/http_server.h"
-
-enum gpu_id_type {
-    GPU_ID_UID,
-    GPU_ID_DEVICE_NAME,
-};
-
-struct kubernetes_settings {
-    bool enabled;
-    enum gpu_id_type gpu_id_type;
-    bool pod_labels;
-    struct flag_list pod_label_patterns; /* as given; empty for every label */
-    bool pod_uid;
-    bool virtual_gpus;
-    bool dra;
-    const char *kubelet_socket;
-    struct flag_list resource_names;
-    const char *configmap; /* -m, as "namespace:name" */
-};
+#include "owners/options.h"
 
 struct hpc_settings {
     const char *mapping_dir;
@@ -39,6 +22,7 @@ struct file_stamp {
 struct settings {
     struct export_options export; /* `counters` is filled by settings_load_counters */
     struct http_server_options server;
+    struct owner_options owners;
     const char *hostname; /* NODE_NAME, else the system's */
     int64_t sample_interval;
     int64_t xid_hold; /* how long an XID that leaves the GPU usable stays in DCGM_FI_DEV_XID_ERRORS */
@@ -52,13 +36,14 @@ struct settings {
     bool debug;
     bool check_config;
     bool exporter_metrics;
-    struct kubernetes_settings kubernetes;
     struct hpc_settings hpc;
     bool container_labels;
     const char *container_runtime_socket;
 
     const char *config_file;
     const char *counters_file;
+    const char *config_map;                     /* -m, as "namespace:name" */
+    char *config_map_text;                      /* its list, once that has been fetched */
     struct json_t *inline_fields;               /* the YAML file's metrics.fields, if they are the list to use */
     bool has_watch_groups;                      /* the YAML file has some */
     struct file_stamp read_stamp, polled_stamp; /* of counters_file */
@@ -88,8 +73,8 @@ void settings_done(struct settings *settings);
 /* Says which of the given settings have no effect, and why. Call it once the log is configured. */
 void settings_log_notices(const struct settings *settings);
 
-/* Reads the list from -f, the YAML file or the built-in one, as counters_parse does: returns the number of bad rows,
- * each of them logged, or a negative errno, also logged, if there is nothing to serve. */
+/* Reads the list from -m, -f, the YAML file or the built-in one, as counters_parse does: returns the number of bad
+ * rows, each of them logged, or a negative errno, also logged, if there is nothing to serve. */
 int settings_load_counters(const struct settings *settings, struct counter_list *out);
 
 /* One stat, to be called every second or so. True once the counters file has changed and then stood still for a call.
@@ -100,3 +85,6 @@ bool settings_counters_changed(struct settings *settings);
  * stays if the new one is unusable, or if it has bad rows and lacks a field that is being served: a typing slip must
  * not take a metric away. */
 bool settings_reload_counters(struct settings *settings);
+
+/* As settings_reload_counters, for the text that has just been fetched from the ConfigMap of -m. */
+bool settings_take_config_map(struct settings *settings, const char *text);

@@ -1,7 +1,13 @@
 /* The settings of the owner sources, embedded in struct settings as `owners`. A string that was not given is NULL. */
 #pragma once
 
+#include "base/flags.h"
 #include "model/workload.h"
+
+enum gpu_id_type {
+    GPU_ID_UID,
+    GPU_ID_DEVICE_NAME,
+};
 
 struct owner_options {
     /* Docker and Podman */
@@ -11,6 +17,11 @@ struct owner_options {
     /* Kubernetes */
     bool kubernetes; /* dcgm-exporter's -k, which overrides container_labels */
     struct pod_labelling pod_labelling;
+    bool kubernetes_dra;
+    enum gpu_id_type gpu_id_type;        /* only checked: an id shows its own type */
+    struct flag_list pod_label_patterns; /* empty for every label */
+    struct flag_list resource_names;
+    const char *kubelet_socket, *container_logs, *service_account; /* never NULL */
 
     /* Slurm */
 };

@@ -1,9 +1,11 @@
 /* The list of owner sources. */
 #include "owners/owners.h"
 
+#include "owners/kubernetes/kubernetes.h"
+
 /* In the order in which they are asked about a process: a pod or a job may well run in a container. */
 const struct owner_source *const owner_sources[] = {
-    /* Kubernetes */
+    &kubernetes_source,
 
     /* Slurm */
 

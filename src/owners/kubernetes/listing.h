@@ -1,0 +1,61 @@
+/* Reads the kubelet's pod-resources replies as they arrive, an item at a time, and keeps only what concerns GPUs. */
+#pragma once
+
+#include "base/buffer.h"
+#include "owners/kubernetes/device_id.h"
+
+#define NVIDIA_DRA_DRIVER "gpu.nvidia.com"
+
+enum {
+    LISTING_ITEM_LIMIT = 16 << 20, /* one pod's part of a reply */
+    LISTING_GRANT_LIMIT = 4096,
+    LISTING_OFFER_LIMIT = 1024,
+    LISTING_POD_LIMIT = 1024, /* further pods are known only if they hold a GPU */
+    LISTING_NAME_LIMIT = 512, /* twice the longest name that Kubernetes allows */
+};
+
+/* One device id or claimed device of one container. */
+struct grant {
+    char *namespace, *pod, *container;
+    char *resource;                       /* NULL for DRA */
+    char *name;                           /* the id, or DRA's device name */
+    char *claim, *claim_namespace, *pool; /* NULL but for DRA */
+    bool understood;                      /* `id` is set */
+    struct device_id id;
+};
+
+struct pod_name {
+    char *namespace, *name;
+};
+
+/* A GPU or instance that a plugin offers as replicas. */
+struct offer {
+    struct device_id id;
+    unsigned replicas;
+};
+
+enum listing_kind {
+    LISTING_PODS,        /* the reply to List: fills `pods` and `grants` */
+    LISTING_ALLOCATABLE, /* the reply to GetAllocatableResources: fills `offers` */
+};
+
+/* Starts zeroed, but for `kind`. */
+struct listing {
+    enum listing_kind kind;
+    size_t bytes;
+    size_t item_count; /* pods with or without GPUs, or runs of devices */
+    struct pod_name *pods;
+    size_t pod_count;
+    struct grant *grants; /* after listing_end, in order of namespace, pod, name and container */
+    size_t grant_count;
+    struct offer *offers;
+    size_t offer_count;
+
+    struct buffer pending; /* the field that has partly arrived */
+};
+
+/* Both return false, and append the reason, for a reply that is malformed or over a limit. */
+bool listing_feed(struct listing *listing, const uint8_t *bytes, size_t length, struct buffer *problem);
+bool listing_end(struct listing *listing, struct buffer *problem);
+/* Leaves it zeroed. */
+void listing_done(struct listing *listing);
