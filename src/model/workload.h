@@ -115,6 +115,7 @@ struct use {
     char command[32];          /* "" if it cannot be seen */
     char container[NAME_SIZE]; /* within its pod, or "" */
     bool desktop;              /* a display server or shell, which does not keep a GPU from being free */
+    bool scheduled;            /* its scheduler's grants are known, so it should have one */
     bool mps_server;           /* it runs its clients' work, so its load is theirs */
 };
 
@@ -133,14 +134,15 @@ struct tenancy {
     bool has_active, has_sm, has_energy; /* whether those totals were ever measured */
     int64_t memory_peak;                 /* bytes, or UNKNOWN */
 
-    /* As of the newest sample: */
-    bool present; /* it holds or uses the GPU; otherwise only the above has meaning */
+    bool present; /* it held or used the GPU in the newest sample */
+    /* As of the last sample in which it was present: */
     bool holds;
     bool trespasses; /* it uses what was given to another, or under a scheduler what it was not given */
     bool estimated;  /* its load could not be told from that of others, and was split */
     bool desktop;
     uint64_t instances; /* a bit for each MIG instance id that it is on */
     double share;       /* of the physical GPU */
+    double extent;      /* of the physical GPU that it runs on: less than 1 only with MIG */
     enum use_state state;
     double utilization; /* its own, 0 to 1 of what it runs on, or NAN */
     int64_t memory;     /* bytes, or UNKNOWN */
@@ -182,7 +184,9 @@ struct gpu_time {
 struct xid_victim {
     char gpu[TEXT_SIZE];
     unsigned code;
-    uint64_t count; /* of the record, when this was worked out */
+    uint64_t count;     /* of the record, when this was worked out */
+    uint64_t instances; /* likewise */
+    uint32_t pid;       /* likewise */
     bool known;
     struct identity who;
 };

@@ -10,5 +10,8 @@ const struct owner_source *const owner_sources[] = {
     /* Slurm */
 
     /* Whatever runs outside a scheduler */
+    &container_label_source,
+    &container_source,
+    &process_source,
     NULL,
 };

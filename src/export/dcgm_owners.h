@@ -1,0 +1,29 @@
+/* The labels that owners add to DCGM series, and the copies of each series that they call for. */
+#pragma once
+
+#include "export/options.h"
+#include "model/snapshot.h"
+
+struct dcgm_copy {
+    char *labels; /* as from label_add; may be empty */
+    /* Of the pod's own processes, or NAN: */
+    double utilization; /* percent */
+    double memory;      /* bytes */
+};
+
+struct dcgm_copies {
+    struct dcgm_copy *items; /* at least one, and no two with the same labels */
+    size_t count;
+};
+
+/* For one GPU or MIG instance. */
+struct dcgm_owners {
+    struct dcgm_copies all; /* of most series, each with the device's value */
+    /* In virtual-GPU mode, of utilisation and used memory: first the plain series, whose own values are NAN, then one
+     * for each pod. Otherwise there are none. */
+    struct dcgm_copies own;
+};
+
+void dcgm_owners_find(struct dcgm_owners *out, const struct snapshot *snapshot, const struct export_options *options,
+                      const struct gpu *gpu, int32_t instance);
+void dcgm_owners_done(struct dcgm_owners *owners);

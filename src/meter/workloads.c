@@ -1,0 +1,317 @@
+#include "meter/workloads.h"
+
+#include "base/text.h"
+#include "meter/part.h"
+
+#include <math.h>
+
+/* Memory in use that an empty GPU does not have. Old drivers count their own reserve as used. */
+#define OCCUPIED_ABOVE (64 << 20)
+#define OCCUPIED_WITH_RESERVE_ABOVE (1 << 30)
+
+/* One GPU in one interval. */
+struct bill {
+    struct snapshot *snapshot;
+    const struct gpu *gpu;
+    struct gpu_time *time;
+    double seconds;
+    bool gap; /* the agent was not running for most of them */
+    double joules_by_share, joules_by_activity;
+    double load; /* of all parts that have somebody to charge for it */
+    struct part parts[INSTANCE_LIMIT + 1];
+    size_t part_count;
+};
+
+static bool is_blind(const struct workloads *workloads)
+{
+    for (size_t i = 0; i < workloads->source_count; i++) {
+        if (workloads->sources[i].blind && !workloads->sources[i].unused)
+            return true;
+    }
+    return false;
+}
+
+static struct part *add_part(struct bill *bill, int32_t instance, double fraction)
+{
+    struct part *part = &bill->parts[bill->part_count++];
+    *part = (struct part){.instance = instance, .fraction = fraction, .codec = NAN, .sm = NAN, .memory = UNKNOWN};
+    part->hides_holders = is_blind(&bill->snapshot->workloads);
+    return part;
+}
+
+static void read_part(struct part *part, const struct readings *readings, bool host_pids)
+{
+    part->sm = readings_base(readings, READING_SM_ACTIVE);
+    part->compute = readings_base(readings, READING_UTILIZATION);
+    if (isnan(part->compute))
+        part->compute = readings_base(readings, READING_GRAPHICS_ACTIVE);
+    if (isnan(part->compute))
+        part->compute = part->sm;
+    part->codec = fmax(readings_base(readings, READING_ENCODER), readings_base(readings, READING_DECODER));
+    double memory = readings_base(readings, READING_MEMORY_USED);
+    bool reserve_apart = readings_base(readings, READING_MEMORY_RESERVED) > 0;
+    part->memory = isnan(memory) ? UNKNOWN : (int64_t)memory;
+    part->occupied = memory > (reserve_apart ? OCCUPIED_ABOVE : OCCUPIED_WITH_RESERVE_ABOVE);
+    part->hides_processes = !host_pids || readings_at(readings, READING_PROCESSES)->status != VALUE_OK;
+}
+
+static void add_instances(struct bill *bill)
+{
+    const struct gpu *gpu = bill->gpu;
+    size_t count = gpu->instance_count < INSTANCE_LIMIT ? gpu->instance_count : INSTANCE_LIMIT;
+    double taken = 0;
+    bool sized = true;
+    for (size_t i = 0; i < count; i++) {
+        taken += gpu->instances[i].is.slices;
+        sized &= gpu->instances[i].is.slices > 0;
+    }
+    double total = fmax(taken, readings_number(&gpu->readings, READING_MIG_SLICES));
+    for (size_t i = 0; i < count; i++) {
+        const struct instance *instance = &gpu->instances[i];
+        struct part *part = add_part(bill, instance->is.id, sized ? instance->is.slices / total : 1.0 / (double)count);
+        read_part(part, &instance->readings, bill->snapshot->host_pids);
+    }
+    if (sized && taken < total)
+        add_part(bill, WHOLE_GPU, 1 - taken / total); /* slices in no instance, where nothing can run */
+}
+
+static void add_parts(struct bill *bill)
+{
+    const struct gpu *gpu = bill->gpu;
+    if (gpu->up && gpu->instance_count) {
+        add_instances(bill);
+        return;
+    }
+    struct part *part = add_part(bill, WHOLE_GPU, 1);
+    if (gpu->up) {
+        read_part(part, &gpu->readings, bill->snapshot->host_pids);
+    } else if (gpu->status != GPU_ASLEEP) {
+        part->down = true;
+        part->compute = NAN;
+    }
+}
+
+/* A GPU that is down shows no instances, so the holder of one keeps the share that it last had. */
+static void add_former_instance(struct part *part, const struct workloads *workloads, const struct holding *holding)
+{
+    for (size_t i = 0; i < part->party_count; i++) {
+        if (identity_same(part->parties[i].who, &holding->who))
+            return;
+    }
+    const struct workload *workload = workloads_find(workloads, &holding->who);
+    const struct tenancy *tenancy = workload ? workload_tenancy(workload, holding->gpu) : NULL;
+    if (tenancy && tenancy->share > 0)
+        part_add_holding(part, &holding->who, tenancy->share);
+}
+
+static void add_parties(struct part *part, const struct gpu *gpu, const struct workloads *workloads)
+{
+    for (size_t i = 0; i < workloads->holdings.count; i++) {
+        const struct holding *holding = &workloads->holdings.items[i];
+        if (holding->labels_only || !equal(holding->gpu, gpu->uuid))
+            continue;
+        if (holding->instance == WHOLE_GPU || holding->instance == part->instance)
+            part_add_holding(part, &holding->who, holding->share);
+        else if (!gpu->up)
+            add_former_instance(part, workloads, holding);
+    }
+    if (gpu->up)
+        part_add_uses(part, gpu->uuid, workloads->uses, workloads->use_count);
+}
+
+static struct workload *admit(struct snapshot *snapshot, const struct identity *who)
+{
+    static const struct identity pooled = {.kind = KIND_OTHER};
+    struct workloads *workloads = &snapshot->workloads;
+    struct workload *workload = workloads_find(workloads, who);
+    if (!workload && who->kind < KIND_NONE && workloads->count >= WORKLOAD_LIMIT) {
+        who = &pooled;
+        workload = workloads_find(workloads, who);
+    }
+    if (!workload) {
+        workload = *APPEND(workloads->items, workloads->count) = allocate(1, sizeof(*workload));
+        workload->run = snapshot->wall / SECOND;
+        workload->host = (struct host_usage){NAN, NAN, NAN, NAN};
+    }
+    /* The first description of a round stands. What a source no longer says of a workload is still true of it. */
+    if (!workload->present) {
+        char group[NAME_SIZE], cgroup[CGROUP_SIZE];
+        COPY_TEXT(group, who->group[0] ? who->group : workload->who.group);
+        COPY_TEXT(cgroup, who->cgroup[0] ? who->cgroup : workload->who.cgroup);
+        identity_copy(&workload->who, who);
+        COPY_TEXT(workload->who.group, group);
+        COPY_TEXT(workload->who.cgroup, cgroup);
+    }
+    workload->present = true;
+    workload->last_present = snapshot->now;
+    return workload;
+}
+
+static struct tenancy *tenancy_of(struct workload *workload, const char *gpu)
+{
+    struct tenancy *tenancy = workload_tenancy(workload, gpu);
+    if (!tenancy) {
+        tenancy = APPEND(workload->tenancies, workload->tenancy_count);
+        COPY_TEXT(tenancy->gpu, gpu);
+        tenancy->memory_peak = UNKNOWN;
+    }
+    return tenancy;
+}
+
+static enum use_state livelier(enum use_state left, enum use_state right)
+{
+    static const int rank[] = {[STATE_IDLE] = 1, [STATE_UNKNOWN] = 2, [STATE_UNDERUSED] = 3, [STATE_BUSY] = 4};
+    return rank[left] >= rank[right] ? left : right;
+}
+
+/* A tenancy may be made of several parties: on several instances, or pooled. */
+static void describe(struct tenancy *tenancy, const struct part *part, const struct party *party)
+{
+    if (!tenancy->present) {
+        tenancy->present = tenancy->desktop = true;
+        tenancy->holds = tenancy->trespasses = tenancy->estimated = false;
+        tenancy->instances = tenancy->process_count = 0;
+        tenancy->share = tenancy->utilization = tenancy->extent = 0;
+        tenancy->memory = 0;
+        tenancy->state = STATE_FREE;
+    }
+    tenancy->holds |= party->holds;
+    tenancy->trespasses |= party->trespasses;
+    tenancy->estimated |= party->estimated;
+    tenancy->desktop &= party->desktop && !party->works && !party->holds;
+    if (part->instance >= 0 && part->instance < 64)
+        tenancy->instances |= UINT64_C(1) << part->instance;
+    tenancy->process_count += party->process_count;
+    tenancy->share += party->share * part->fraction;
+    tenancy->state = livelier(tenancy->state, party->state);
+    double extent = tenancy->extent + part->fraction;
+    tenancy->utilization = (tenancy->utilization * tenancy->extent + party->utilization * part->fraction) / extent;
+    tenancy->extent = extent;
+    if (tenancy->memory != UNKNOWN)
+        tenancy->memory = party->memory == UNKNOWN ? UNKNOWN : tenancy->memory + party->memory;
+    if (tenancy->memory > tenancy->memory_peak)
+        tenancy->memory_peak = tenancy->memory;
+}
+
+static void charge(const struct bill *bill, const struct part *part, const struct party *party)
+{
+    struct tenancy *tenancy = tenancy_of(admit(bill->snapshot, party->who), bill->gpu->uuid);
+    describe(tenancy, part, party);
+
+    struct totals *totals = &tenancy->totals;
+    double share = party->share * part->fraction;
+    double portion = party->portion * part->fraction;
+    totals->seconds[bill->gap ? STATE_UNKNOWN : party->state] += share * bill->seconds;
+    tenancy->has_energy |= bill->gpu->counters.has_energy;
+    totals->energy += share * bill->joules_by_share;
+    if (bill->load > 0)
+        totals->energy += portion * part_load(part) / bill->load * bill->joules_by_activity;
+    if (bill->gap || party->who->kind == KIND_NONE)
+        return;
+    if (!isnan(part->compute)) {
+        tenancy->has_active = true;
+        totals->active_seconds += portion * part->compute * bill->seconds;
+    }
+    if (!isnan(part->sm)) {
+        tenancy->has_sm = true;
+        totals->sm_seconds += portion * part->sm * bill->seconds;
+    }
+}
+
+/* Power takes a moment to fall after work ends, so a low reading is believed at once and a high one slowly. */
+static void learn_idle_power(struct gpu_time *time, double watts)
+{
+    if (isnan(watts))
+        return;
+    bool lower = !time->has_idle_watts || watts < time->idle_watts;
+    time->idle_watts = lower ? watts : time->idle_watts + (watts - time->idle_watts) / 10;
+    time->has_idle_watts = true;
+}
+
+static void split_energy(struct bill *bill)
+{
+    struct gpu_time *time = bill->time;
+    double counter = bill->gpu->counters.energy;
+    double joules = counter >= time->energy_seen ? counter - time->energy_seen : counter;
+    time->energy_seen = counter;
+
+    bool idle = bill->gpu->up;
+    for (const struct part *part = bill->parts; part < bill->parts + bill->part_count; part++) {
+        idle &= part_is_quiet(part);
+        for (size_t i = 0; i < part->party_count; i++)
+            bill->load += part->parties[i].portion * part->fraction * part_load(part);
+    }
+    if (idle)
+        learn_idle_power(time, readings_base(&bill->gpu->readings, READING_POWER));
+    bool all_by_share = idle || bill->gap || !(bill->load > 0);
+    bill->joules_by_share = all_by_share ? joules : fmin(joules, time->idle_watts * bill->seconds);
+    bill->joules_by_activity = joules - bill->joules_by_share;
+}
+
+static void meter_gpu(struct snapshot *snapshot, const struct gpu *gpu, int64_t elapsed)
+{
+    struct workloads *workloads = &snapshot->workloads;
+    struct bill bill = {.snapshot = snapshot, .gpu = gpu, .time = workloads_gpu_time(workloads, gpu->uuid)};
+    if (bill.time) {
+        bill.seconds = to_seconds(elapsed);
+        bill.gap = elapsed > readings_lifetime(TIER_FAST, snapshot->sample_interval);
+    } else {
+        bill.time = APPEND(workloads->times, workloads->time_count);
+        COPY_TEXT(bill.time->gpu, gpu->uuid);
+    }
+    add_parts(&bill);
+    for (struct part *part = bill.parts; part < bill.parts + bill.part_count; part++) {
+        add_parties(part, gpu, workloads);
+        part_divide(part);
+    }
+    split_energy(&bill);
+
+    bill.time->state = STATE_FREE;
+    for (struct part *part = bill.parts; part < bill.parts + bill.part_count; part++) {
+        bill.time->seconds[bill.gap ? STATE_UNKNOWN : part->state] += part->fraction * bill.seconds;
+        bill.time->state = livelier(bill.time->state, part->state);
+        for (size_t i = 0; i < part->party_count; i++)
+            charge(&bill, part, &part->parties[i]);
+        part_done(part);
+    }
+}
+
+static void forget_the_past(struct snapshot *snapshot)
+{
+    struct workloads *workloads = &snapshot->workloads;
+    size_t kept = 0;
+    for (size_t i = 0; i < workloads->count; i++) {
+        struct workload *workload = workloads->items[i];
+        if (snapshot->now - workload->last_present > WORKLOAD_LINGER)
+            workload_free(workload);
+        else
+            workloads->items[kept++] = workload;
+    }
+    workloads->count = kept;
+
+    kept = 0;
+    for (size_t i = 0; i < workloads->time_count; i++) {
+        if (snapshot_find_uuid(snapshot, workloads->times[i].gpu))
+            workloads->times[kept++] = workloads->times[i];
+    }
+    workloads->time_count = kept;
+}
+
+void meter_workloads(struct snapshot *snapshot)
+{
+    struct workloads *workloads = &snapshot->workloads;
+    int64_t elapsed = workloads->metered_at ? snapshot->now - workloads->metered_at : 0;
+    workloads->metered_at = snapshot->now;
+    for (size_t i = 0; i < workloads->count; i++) {
+        struct workload *workload = workloads->items[i];
+        workload->present = false;
+        for (size_t j = 0; j < workload->tenancy_count; j++)
+            workload->tenancies[j].present = false;
+    }
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        const struct gpu *gpu = snapshot->gpus[i];
+        if (snapshot_find_uuid(snapshot, gpu->uuid) == gpu)
+            meter_gpu(snapshot, gpu, elapsed);
+    }
+    forget_the_past(snapshot);
+}

@@ -1,0 +1,281 @@
+#include "owners/attribution.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "owners/host_usage.h"
+#include "owners/owners.h"
+#include "owners/roster.h"
+#include "owners/victims.h"
+
+#define START_PATIENCE (3 * SECOND)
+
+enum {
+    SOURCE_JOB_LIMIT = 4
+};
+
+struct running_source {
+    const struct owner_source *type;
+    struct source_context context;
+    void *self;
+    bool complained;
+};
+
+struct attribution {
+    struct source_context context;
+    bool hide_owners;
+    struct running_source *sources;
+    size_t source_count;
+    struct roster roster;
+    int64_t first_update;
+    bool awaits_name;
+};
+
+struct attribution *attribution_new(const struct source_context *context, bool hide_owners)
+{
+    struct attribution *attribution = allocate(1, sizeof(*attribution));
+    attribution->context = *context;
+    attribution->context.users = users_new(context->loop);
+    attribution->hide_owners = hide_owners;
+    size_t count = 0;
+    while (owner_sources[count])
+        count++;
+    attribution->sources = allocate(count, sizeof(*attribution->sources));
+    for (size_t i = 0; i < count; i++) {
+        struct running_source *source = &attribution->sources[attribution->source_count];
+        *source = (struct running_source){.type = owner_sources[i], .context = attribution->context};
+        source->context.worker = worker_new(context->loop, SOURCE_JOB_LIMIT);
+        source->self = source->type->open(&source->context);
+        if (!source->self) {
+            worker_free(source->context.worker);
+            continue;
+        }
+        attribution->source_count++;
+        if (source->type->refresh)
+            source->type->refresh(source->self, monotonic_now());
+    }
+    return attribution;
+}
+
+void attribution_free(struct attribution *attribution)
+{
+    if (!attribution)
+        return;
+    for (size_t i = 0; i < attribution->source_count; i++) {
+        struct running_source *source = &attribution->sources[i];
+        worker_free(source->context.worker);
+        source->type->close(source->self);
+    }
+    users_free(attribution->context.users);
+    roster_done(&attribution->roster);
+    free(attribution->sources);
+    free(attribution);
+}
+
+/* As the kernel keeps them: cut to 15 bytes. */
+static bool is_desktop(const char *command)
+{
+    static const char *const commands[] = {
+        "X",
+        "Xorg",
+        "Xorg.bin",
+        "Xwayland",
+        "Xvnc",
+        "gnome-shell",
+        "mutter",
+        "mutter-x11-fram",
+        "gnome-remote-de",
+        "xdg-desktop-por",
+        "kwin",
+        "kwin_x11",
+        "kwin_wayland",
+        "plasmashell",
+        "ksmserver",
+        "kded5",
+        "kded6",
+        "krunner",
+        "sddm-greeter",
+        "sddm-greeter-qt",
+        "cinnamon",
+        "xfwm4",
+        "marco",
+        "gala",
+        "budgie-wm",
+        "compiz",
+        "picom",
+        "sway",
+        "Hyprland",
+        "niri",
+        "weston",
+        "cosmic-comp",
+        "gamescope",
+    };
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (equal(command, commands[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool knows_grants(const struct running_source *source)
+{
+    struct source_status status = {.name = source->type->name};
+    if (source->type->holdings && source->type->status)
+        source->type->status(source->self, &status);
+    return status.up && !status.unused && !status.blind;
+}
+
+static void identify(struct attribution *attribution, const struct task *task, struct use *use)
+{
+    COPY_TEXT(use->command, task->command);
+    use->mps_server = equal(task->command, "nvidia-cuda-mps");
+    /* Anyone can take such a name, but a pure compute process is no desktop. */
+    use->desktop = (use->process.types & PROCESS_GRAPHICS) && is_desktop(task->command);
+    enum claim claim = CLAIM_NOT_MINE;
+    for (size_t i = 0; i < attribution->source_count && claim == CLAIM_NOT_MINE; i++) {
+        const struct running_source *source = &attribution->sources[i];
+        if (source->type->identify)
+            claim = source->type->identify(source->self, task, use);
+        if (claim == CLAIM_NAMED && (use->who.kind == KIND_POD || use->who.kind == KIND_SLURM))
+            use->scheduled = knows_grants(source);
+    }
+    if (claim != CLAIM_NAMED) {
+        use->who.kind = KIND_UNKNOWN;
+        attribution->awaits_name = true;
+    }
+}
+
+static void add_uses(struct attribution *attribution, struct snapshot *snapshot, const struct gpu *gpu)
+{
+    struct workloads *workloads = &snapshot->workloads;
+    for (size_t i = 0; i < gpu->process_count; i++) {
+        const struct process *process = &gpu->processes[i];
+        const struct instance *instance = gpu_find_instance(gpu, process->instance);
+        const struct value *listing = readings_at(instance ? &instance->readings : &gpu->readings, READING_PROCESSES);
+        if (listing->status != VALUE_OK)
+            continue;
+        struct use use = {.process = *process};
+        COPY_TEXT(use.gpu, gpu->uuid);
+        /* In another PID namespace the number would be that of an unrelated process. */
+        const struct task *task = snapshot->host_pids ? roster_find(&attribution->roster, attribution->context.procfs,
+                                                                    process->pid, listing->read_at)
+                                                      : NULL;
+        if (task)
+            identify(attribution, task, &use);
+        else
+            use.who.kind = KIND_UNKNOWN;
+        *APPEND(workloads->uses, workloads->use_count) = use;
+    }
+}
+
+static void add_status(struct workloads *workloads, struct running_source *source)
+{
+    struct source_status status = {.name = source->type->name};
+    source->type->status(source->self, &status);
+    if (status.unused)
+        return;
+    *APPEND(workloads->sources, workloads->source_count) = status;
+    if (!status.up && status.detail[0] && !source->complained) {
+        log_warning("owners from %s are not up to date: %s", status.name, status.detail);
+        source->complained = true;
+    } else if (status.up && source->complained) {
+        log_info("owners from %s are up to date again", status.name);
+        source->complained = false;
+    }
+}
+
+/* A pod's names are those of a service, not of a person. Plain processes become one workload. */
+static void hide(struct identity *who)
+{
+    if (who->kind == KIND_POD || who->kind == KIND_UNKNOWN)
+        return;
+    COPY_TEXT(who->owner, "hidden");
+    if (who->kind == KIND_CONTAINER)
+        return;
+    who->group[0] = '\0';
+    labels_done(&who->details);
+    if (who->kind == KIND_PROCESS) {
+        COPY_TEXT(who->name, "hidden");
+        who->cgroup[0] = '\0';
+    }
+}
+
+/* Names that differ only in bytes that are not UTF-8 look alike in a label, so they must be one workload. */
+static void mend(char *text, size_t size)
+{
+    for (char *at = text; at < text + size && *at;) {
+        size_t length = utf8_length(at);
+        if (!length)
+            *at = '?';
+        at += length ? length : 1;
+    }
+}
+
+static void prepare(const struct attribution *attribution, struct identity *who)
+{
+    mend(who->owner, sizeof(who->owner));
+    mend(who->name, sizeof(who->name));
+    if (attribution->hide_owners)
+        hide(who);
+}
+
+void attribution_update(struct attribution *attribution, struct snapshot *snapshot)
+{
+    struct workloads *workloads = &snapshot->workloads;
+    struct running_source *sources = attribution->sources, *end = sources + attribution->source_count;
+    int64_t now = monotonic_now();
+    if (!attribution->first_update)
+        attribution->first_update = now;
+    workloads->pod_labelling = attribution->context.options->pod_labelling;
+    victims_update(snapshot);
+
+    for (const struct running_source *source = sources; source < end; source++) {
+        if (source->type->refresh)
+            source->type->refresh(source->self, now);
+    }
+    workloads_drop_uses(workloads);
+    attribution->awaits_name = false;
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        if (snapshot->gpus[i]->up)
+            add_uses(attribution, snapshot, snapshot->gpus[i]);
+    }
+    roster_sweep(&attribution->roster);
+
+    holdings_done(&workloads->holdings);
+    workloads->source_count = 0;
+    for (struct running_source *source = sources; source < end; source++) {
+        if (source->type->holdings)
+            source->type->holdings(source->self, &workloads->holdings);
+        if (source->type->status)
+            add_status(workloads, source);
+    }
+
+    for (size_t i = 0; i < workloads->holdings.count; i++)
+        prepare(attribution, &workloads->holdings.items[i].who);
+    for (size_t i = 0; i < workloads->use_count; i++) {
+        prepare(attribution, &workloads->uses[i].who);
+        if (attribution->hide_owners)
+            workloads->uses[i].command[0] = '\0';
+    }
+}
+
+bool attribution_starting(const struct attribution *attribution)
+{
+    if (attribution->first_update && monotonic_now() - attribution->first_update >= START_PATIENCE)
+        return false;
+    for (size_t i = 0; i < attribution->source_count; i++) {
+        const struct running_source *source = &attribution->sources[i];
+        if (source->type->starting && source->type->starting(source->self))
+            return true;
+    }
+    return attribution->awaits_name;
+}
+
+void attribution_read_hosts(const struct attribution *attribution, struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->workloads.count; i++) {
+        struct workload *workload = snapshot->workloads.items[i];
+        if (workload->present)
+            host_usage_read(workload, attribution->context.sysfs, snapshot->now, TIER_DEAR * snapshot->sample_interval);
+    }
+}

@@ -1,0 +1,178 @@
+#include "owners/host_usage.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+enum {
+    STAT_FILE_LIMIT = 16 << 10,
+    SEARCH_DEPTH = 6,
+    SEARCH_FOLDER_LIMIT = 4096,
+    SEARCH_BACKOFF = 12, /* periods between searches that find nothing */
+};
+
+struct host_reader {
+    char wanted[CGROUP_SIZE]; /* as the identity gave it */
+    char path[CGROUP_SIZE];   /* below each mount point; empty until it is found */
+    int64_t next_read, next_search;
+    int64_t cpu_read_at;
+    double cpu; /* the cgroup's own counter, or NAN */
+};
+
+/* Where one cgroup's files are. */
+struct place {
+    const char *root, *path;
+};
+
+/* The number after `key` at the start of a line, or at the start of the file if the key is empty. */
+static double read_number(const struct place *place, const char *controller, const char *file, const char *key)
+{
+    AUTO_FREE char *path = format_string("%s/%s%s/%s", place->root, controller, place->path, file);
+    AUTO_BUFFER struct buffer text = {0};
+    if (read_file_at(AT_FDCWD, path, STAT_FILE_LIMIT, &text) < 0)
+        return NAN;
+    const char *line = buffer_text(&text);
+    while (!starts_with(line, key)) {
+        line = strchr(line, '\n');
+        if (!line++)
+            return NAN;
+    }
+    line += strlen(key);
+    return *line >= '0' && *line <= '9' ? (double)strtoull(line, NULL, 10) : NAN;
+}
+
+double count_cpus(const char *list)
+{
+    double count = 0;
+    for (char *end; *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
+        unsigned long first = strtoul(list, &end, 10);
+        unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
+        if (last < first)
+            return NAN;
+        count += (double)(last - first) + 1;
+    }
+    return count > 0 && !*list ? count : NAN;
+}
+
+static double read_cpuset(const struct place *place, const char *controller, const char *file)
+{
+    char list[4096];
+    int result = read_line(list, sizeof(list), "%s/%s%s/%s", place->root, controller, place->path, file);
+    return result < 0 ? NAN : count_cpus(list);
+}
+
+/* Memory is the working set, as the kubelet and `docker stats` count it: cache that can be dropped is left out. */
+static struct host_usage read_v2(const struct place *place)
+{
+    char line[64];
+    double quota = NAN;
+    if (read_line(line, sizeof(line), "%s%s/cpu.max", place->root, place->path) == 0 && strchr(line, ' ') &&
+        !starts_with(line, "max"))
+        quota = strtod(line, NULL) / strtod(strchr(line, ' '), NULL);
+    return (struct host_usage){
+        .cpu_seconds = read_number(place, "", "cpu.stat", "usage_usec ") / 1e6,
+        .cpu_limit = fmin(quota, read_cpuset(place, "", "cpuset.cpus.effective")),
+        .memory = read_number(place, "", "memory.current", "") -
+                  fmax(0, read_number(place, "", "memory.stat", "inactive_file ")),
+    };
+}
+
+static struct host_usage read_v1(const struct place *place)
+{
+    double quota =
+        read_number(place, "cpu", "cpu.cfs_quota_us", "") / read_number(place, "cpu", "cpu.cfs_period_us", "");
+    return (struct host_usage){
+        .cpu_seconds = read_number(place, "cpuacct", "cpuacct.usage", "") / 1e9,
+        .cpu_limit = fmin(quota, read_cpuset(place, "cpuset", "cpuset.cpus")),
+        .memory = read_number(place, "memory", "memory.usage_in_bytes", "") -
+                  fmax(0, read_number(place, "memory", "memory.stat", "total_inactive_file ")),
+    };
+}
+
+/* Breadth first, so that a pod is found before anything inside it. */
+static bool search(const char *mount, const char *pattern, char out[CGROUP_SIZE])
+{
+    struct folder {
+        char *path;
+        int depth;
+    } *queue = NULL;
+    size_t count = 0;
+    *APPEND(queue, count) = (struct folder){copy_string(""), 0};
+    for (size_t next = 0; next < count && !out[0] && queue[next].depth < SEARCH_DEPTH; next++) {
+        AUTO_FREE char *full = format_string("%s%s", mount, queue[next].path);
+        AUTO_CLOSEDIR DIR *directory = opendir(full);
+        for (const struct dirent *entry; directory && !out[0] && (entry = readdir(directory));) {
+            if (entry->d_type != DT_DIR || entry->d_name[0] == '.' || count >= SEARCH_FOLDER_LIMIT)
+                continue;
+            struct folder child = {format_string("%s/%s", queue[next].path, entry->d_name), queue[next].depth + 1};
+            *APPEND(queue, count) = child;
+            if (equal(pattern, entry->d_name) || fnmatch(pattern, entry->d_name, 0) == 0)
+                copy_text(out, CGROUP_SIZE, child.path);
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        free(queue[i].path);
+    free(queue);
+    return out[0];
+}
+
+static bool locate(struct host_reader *reader, const char *root, bool unified)
+{
+    const char *wanted = reader->wanted;
+    if (wanted[0] == '/' && !strstr(wanted, "/..")) {
+        COPY_TEXT(reader->path, wanted);
+        return true;
+    }
+    const char *name = strrchr(wanted, '/');
+    AUTO_FREE char *mount = format_string("%s%s", root, unified ? "" : "/memory");
+    return search(mount, name ? name + 1 : wanted, reader->path);
+}
+
+static void count_cpu(struct host_usage *host, struct host_reader *reader, double counter, int64_t now)
+{
+    host->cpu_cores = NAN;
+    if (isnan(counter))
+        return;
+    if (isnan(host->cpu_seconds))
+        host->cpu_seconds = 0;
+    if (!isnan(reader->cpu)) {
+        double used = counter >= reader->cpu ? counter - reader->cpu : counter; /* the cgroup was made anew */
+        host->cpu_seconds += used;
+        host->cpu_cores = used / to_seconds(now - reader->cpu_read_at);
+    }
+    reader->cpu = counter;
+    reader->cpu_read_at = now;
+}
+
+void host_usage_read(struct workload *workload, const char *sysfs, int64_t now, int64_t period)
+{
+    if (!workload->who.cgroup[0])
+        return;
+    if (!workload->host_reader)
+        workload->host_reader = allocate(1, sizeof(*workload->host_reader));
+    struct host_reader *reader = workload->host_reader;
+    if (now < reader->next_read)
+        return;
+    if (!equal(reader->wanted, workload->who.cgroup)) {
+        *reader = (struct host_reader){.cpu = NAN};
+        COPY_TEXT(reader->wanted, workload->who.cgroup);
+    }
+    reader->next_read = now + period;
+
+    AUTO_FREE char *root = format_string("%s/fs/cgroup", sysfs);
+    AUTO_FREE char *marker = format_string("%s/cgroup.controllers", root);
+    bool unified = access(marker, F_OK) == 0;
+    if (!reader->path[0] && now >= reader->next_search && !locate(reader, root, unified))
+        reader->next_search = now + SEARCH_BACKOFF * period;
+    if (!reader->path[0])
+        return;
+
+    struct place place = {root, reader->path};
+    struct host_usage usage = unified ? read_v2(&place) : read_v1(&place);
+    count_cpu(&workload->host, reader, usage.cpu_seconds, now);
+    workload->host.cpu_limit = usage.cpu_limit;
+    workload->host.memory = usage.memory < 0 ? 0 : usage.memory;
+}

@@ -1,0 +1,138 @@
+#include "owners/users.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/worker.h"
+
+#include <pwd.h>
+#include <stdio.h>
+
+#define PATIENCE (2 * SECOND)
+#define KEPT_FOR (10 * MINUTE) /* after it was last asked for */
+
+enum {
+    USER_LIMIT = 1024,
+    ENTRY_SIZE = 16 << 10,
+};
+
+struct user {
+    uid_t uid;
+    int64_t first_asked, last_asked;
+    char name[OWNER_SIZE]; /* empty until it is settled */
+};
+
+struct users {
+    struct worker *worker;
+    struct user *items;
+    size_t count;
+};
+
+struct look_up {
+    struct users *users; /* for the loop's thread only */
+    uid_t uid;
+    char name[OWNER_SIZE];
+};
+
+struct users *users_new(struct event_base *loop)
+{
+    struct users *users = allocate(1, sizeof(*users));
+    users->worker = worker_new(loop, USER_LIMIT);
+    return users;
+}
+
+void users_free(struct users *users)
+{
+    worker_free(users->worker);
+    free(users->items);
+    free(users);
+}
+
+static struct user *find_user(const struct users *users, uid_t uid)
+{
+    for (size_t i = 0; i < users->count; i++) {
+        if (users->items[i].uid == uid)
+            return &users->items[i];
+    }
+    return NULL;
+}
+
+static void write_number(uid_t uid, char out[OWNER_SIZE])
+{
+    snprintf(out, OWNER_SIZE, "%u", uid);
+}
+
+/* Local users need not queue behind a directory server that does not answer. */
+static bool find_local(struct user *user)
+{
+    FILE *file = fopen("/etc/passwd", "re");
+    if (!file)
+        return false;
+    AUTO_FREE char *room = allocate(ENTRY_SIZE, 1);
+    struct passwd entry, *found;
+    while (!user->name[0] && fgetpwent_r(file, &entry, room, ENTRY_SIZE, &found) == 0) {
+        if (entry.pw_uid == user->uid && !strchr("+-", entry.pw_name[0]))
+            COPY_TEXT(user->name, entry.pw_name);
+    }
+    fclose(file);
+    return user->name[0];
+}
+
+static void ask_system(void *job)
+{
+    struct look_up *look_up = job;
+    AUTO_FREE char *room = allocate(ENTRY_SIZE, 1);
+    struct passwd entry, *found = NULL;
+    if (getpwuid_r(look_up->uid, &entry, room, ENTRY_SIZE, &found) == 0 && found && entry.pw_name[0])
+        COPY_TEXT(look_up->name, entry.pw_name);
+    else
+        write_number(look_up->uid, look_up->name);
+}
+
+static void take_answer(void *job)
+{
+    AUTO_FREE struct look_up *look_up = job;
+    struct user *user = find_user(look_up->users, look_up->uid);
+    if (user && !user->name[0])
+        COPY_TEXT(user->name, look_up->name);
+}
+
+static void forget_stale(struct users *users, int64_t now)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < users->count; i++) {
+        if (now - users->items[i].last_asked < KEPT_FOR)
+            users->items[kept++] = users->items[i];
+    }
+    users->count = kept;
+}
+
+static struct user *add_user(struct users *users, uid_t uid, int64_t now)
+{
+    struct user *user = APPEND(users->items, users->count);
+    *user = (struct user){.uid = uid, .first_asked = now};
+    if (find_local(user))
+        return user;
+    struct look_up *look_up = allocate(1, sizeof(*look_up));
+    *look_up = (struct look_up){.users = users, .uid = uid};
+    if (!worker_submit(users->worker, ask_system, take_answer, look_up))
+        free(look_up);
+    return user;
+}
+
+bool users_name(struct users *users, uid_t uid, char out[OWNER_SIZE])
+{
+    int64_t now = monotonic_now();
+    forget_stale(users, now);
+    write_number(uid, out);
+    struct user *user = find_user(users, uid);
+    if (!user && users->count >= USER_LIMIT)
+        return true;
+    if (!user)
+        user = add_user(users, uid, now);
+    user->last_asked = now;
+    if (!user->name[0] && now - user->first_asked >= PATIENCE)
+        write_number(uid, user->name);
+    if (user->name[0])
+        copy_text(out, OWNER_SIZE, user->name);
+    return user->name[0];
+}

@@ -1,0 +1,100 @@
+#include "owners/victims.h"
+
+#include "base/text.h"
+
+static bool is_hit(uint64_t instances, int32_t instance)
+{
+    return instance < 0 || instance >= 64 || !instances || (instances >> instance & 1);
+}
+
+/* Returns false if `who` is a second suspect. */
+static bool suspect(const struct identity **only, const struct identity *who)
+{
+    if (*only && !identity_same(*only, who))
+        return false;
+    *only = who;
+    return true;
+}
+
+static const struct identity *find_victim(const struct workloads *workloads, const char *gpu, uint32_t pid,
+                                          uint64_t instances)
+{
+    const struct use *own = pid ? workloads_find_use(workloads, gpu, pid) : NULL;
+    if (own && own->who.kind != KIND_UNKNOWN)
+        return &own->who;
+
+    const struct identity *only = NULL;
+    for (size_t i = 0; i < workloads->holdings.count; i++) {
+        const struct holding *holding = &workloads->holdings.items[i];
+        if (!holding->labels_only && equal(holding->gpu, gpu) && is_hit(instances, holding->instance) &&
+            !suspect(&only, &holding->who))
+            return NULL;
+    }
+    /* A pid that was never listed may be the holder's, but it is not that of a process that was. */
+    bool held = only;
+    for (size_t i = 0; i < workloads->use_count; i++) {
+        const struct use *use = &workloads->uses[i];
+        if (use->desktop || use->mps_server || !equal(use->gpu, gpu) || !is_hit(instances, use->process.instance))
+            continue;
+        if (use->who.kind == KIND_UNKNOWN ? !held : !suspect(&only, &use->who))
+            return NULL;
+    }
+    return held || !pid ? only : NULL;
+}
+
+static struct xid_victim *entry_of(struct workloads *workloads, const char *gpu, unsigned code)
+{
+    for (size_t i = 0; i < workloads->victim_count; i++) {
+        if (workloads->victims[i].code == code && equal(workloads->victims[i].gpu, gpu))
+            return &workloads->victims[i];
+    }
+    struct xid_victim *victim = APPEND(workloads->victims, workloads->victim_count);
+    COPY_TEXT(victim->gpu, gpu);
+    victim->code = code;
+    return victim;
+}
+
+static bool is_on_record(const struct snapshot *snapshot, const struct xid_victim *victim)
+{
+    const struct gpu *gpu = snapshot_find_uuid(snapshot, victim->gpu);
+    for (size_t i = 0; gpu && i < gpu->xids.record_count; i++) {
+        if (gpu->xids.records[i].code == victim->code)
+            return true;
+    }
+    return false;
+}
+
+static void update_victim(struct workloads *workloads, const char *gpu, const struct xid_record *record)
+{
+    struct xid_victim *victim = entry_of(workloads, gpu, record->code);
+    /* The kernel log may bring the pid a moment after the driver brought the event. */
+    if (victim->count == record->count && victim->pid == record->pid)
+        return;
+    uint64_t added = record->instances & ~victim->instances;
+    const struct identity *who =
+        record->inherited ? NULL : find_victim(workloads, gpu, record->pid, added ? added : record->instances);
+    if (who)
+        identity_copy(&victim->who, who);
+    victim->known = who || (victim->known && victim->count == record->count);
+    victim->count = record->count;
+    victim->pid = record->pid;
+    victim->instances = record->instances;
+}
+
+void victims_update(struct snapshot *snapshot)
+{
+    struct workloads *workloads = &snapshot->workloads;
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        const struct gpu *gpu = snapshot->gpus[i];
+        for (size_t j = 0; gpu->uuid[0] && j < gpu->xids.record_count; j++)
+            update_victim(workloads, gpu->uuid, &gpu->xids.records[j]);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < workloads->victim_count; i++) {
+        if (is_on_record(snapshot, &workloads->victims[i]))
+            workloads->victims[kept++] = workloads->victims[i];
+        else
+            identity_done(&workloads->victims[i].who);
+    }
+    workloads->victim_count = kept;
+}
