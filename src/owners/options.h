@@ -24,4 +24,13 @@ struct owner_options {
     const char *kubelet_socket, *container_logs, *service_account; /* never NULL */
 
     /* Slurm */
+    struct slurm_options {
+        const char *conf, *node_name;
+        int64_t poll_interval; /* 0 for never */
+        bool hpc_job_label;
+    } slurm;
+    struct hpc_options {
+        const char *mapping_dir;
+        int64_t max_file_bytes, max_job_id_bytes, max_jobs_per_file;
+    } hpc;
 };

@@ -1,0 +1,91 @@
+#include "owners/slurm/command.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/random.h>
+
+enum {
+    ROWS_TEXT_LIMIT = 16 << 20
+};
+
+int slurm_run(const struct slurm_access *access, struct subprocess subprocess, struct buffer *output,
+              struct buffer *error)
+{
+    AUTO_FREE char *conf = access->conf ? format_string("SLURM_CONF=%s", access->conf) : NULL;
+    const char *set[] = {"SLURM_TIME_FORMAT=%s", conf, NULL};
+    static const char *const unset[] = {"SQUEUE_",     "SCONTROL_",         "SINFO_",
+                                        "SACCT_",      "SLURM_CLUSTERS=",   "SLURM_JSON=",
+                                        "SLURM_YAML=", "SLURM_BITSTR_LEN=", NULL};
+    subprocess.set = set;
+    subprocess.unset = unset;
+    subprocess.cancel = access->cancel;
+    subprocess.timeout = 20 * SECOND; /* twice Slurm's own, so that its message gets through */
+    AUTO_BUFFER struct buffer complaint = {0};
+    int result = subprocess_run(&subprocess, output, &complaint);
+    if (result > 0 && strstr(buffer_text(&complaint), "Invalid job id"))
+        return 0;
+    buffer_add(error, buffer_text(&complaint));
+    return result;
+}
+
+static bool split_cells(struct squeue_rows *rows, const char *mark)
+{
+    char **cells = NULL;
+    size_t count = 0;
+    char *cell = rows->text.data;
+    for (char *end; cell && (end = strstr(cell, mark));) {
+        *end = '\0';
+        *APPEND(cells, count) = cell;
+        cell = end + strlen(mark);
+        if (count % rows->width == 0)
+            cell += strspn(cell, " \n");
+    }
+    rows->cells = cells;
+    rows->count = count / rows->width;
+    return count % rows->width == 0 && (!cell || !*cell);
+}
+
+bool squeue_select(const struct slurm_access *access, const char *const *filters, const char *const *fields,
+                   struct squeue_rows *rows, struct buffer *error)
+{
+    uint64_t random;
+    if (getrandom(&random, sizeof(random), 0) != sizeof(random)) {
+        buffer_printf(error, "the system gives no random numbers: %s", strerror(errno));
+        return false;
+    }
+    char mark[24];
+    snprintf(mark, sizeof(mark), "|%016" PRIx64 "|", random);
+    AUTO_BUFFER struct buffer format = {0};
+    buffer_add(&format, "--Format=");
+    for (rows->width = 0; fields[rows->width]; rows->width++)
+        buffer_printf(&format, "%s%s:%s", rows->width ? "," : "", fields[rows->width], mark);
+
+    AUTO_FREE const char **arguments = NULL;
+    size_t count = 0;
+    const char *fixed[] = {"squeue", "--noheader", "--all", format.data};
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        *APPEND(arguments, count) = fixed[i];
+    for (; *filters; filters++)
+        *APPEND(arguments, count) = *filters;
+    *APPEND(arguments, count) = NULL;
+
+    struct subprocess squeue = {.arguments = arguments, .output_limit = ROWS_TEXT_LIMIT};
+    if (rows->width == 0 || slurm_run(access, squeue, &rows->text, error) != 0)
+        return false;
+    if (split_cells(rows, mark))
+        return true;
+    rows->count = 0;
+    buffer_add(error, "squeue did not print the fields that it was asked for; is it an alias or a wrapper?");
+    return false;
+}
+
+void squeue_rows_done(struct squeue_rows *rows)
+{
+    free(rows->cells);
+    buffer_done(&rows->text);
+    *rows = (struct squeue_rows){0};
+}

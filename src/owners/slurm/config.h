@@ -1,0 +1,41 @@
+/* What slurm.conf and gres.conf say about one node. Reading them may wait on a shared file system. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/workload.h"
+#include "owners/slurm/grant.h"
+
+enum autodetect {
+    DETECT_NOTHING,  /* indices follow gres.conf */
+    DETECT_BY_NVML,  /* NVML's order */
+    DETECT_BY_FILES, /* AutoDetect=nvidia: the order of the minors */
+};
+
+/* A device as gres.conf names it. */
+struct gres_file {
+    int minor;      /* N of /dev/nvidiaN, or UNKNOWN for some other device */
+    int capability; /* of a MIG instance, the first N of /dev/nvidia-caps/nvidia-capN; otherwise UNKNOWN */
+    enum gres_kind kind;
+    unsigned parts; /* shards or MPS shares on it */
+};
+
+/* A zeroed struct is empty. */
+struct slurm_config {
+    char node[NAME_SIZE];
+    bool contains; /* PrologFlags=Contain: every job has a cgroup from start to end */
+    enum autodetect autodetect;
+    unsigned counts[GRES_KIND_COUNT]; /* on the whole node; 0 if not stated */
+    struct gres_file *files;          /* in the order written */
+    size_t file_count;
+};
+
+/* The path of slurm.conf: `given`, else $SLURM_CONF, else the first of the usual places that has one, else NULL. */
+const char *slurm_config_find(const char *given);
+
+/* `node` may be NULL, and is then worked out from `host`. On failure appends the cause and the fix to `error`;
+ * config->node is set all the same. The caller ends `config` with slurm_config_done either way. */
+bool slurm_config_load(const char *path, const char *host, const char *node, struct slurm_config *config,
+                       struct buffer *error);
+/* Adds the text of a gres.conf to a config whose node is known. */
+bool slurm_config_parse_gres(const char *text, struct slurm_config *config, struct buffer *error);
+void slurm_config_done(struct slurm_config *config);

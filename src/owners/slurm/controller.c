@@ -1,0 +1,258 @@
+#include "owners/slurm/controller.h"
+
+#include "base/hostlist.h"
+#include "base/text.h"
+#include "owners/slurm/job_stream.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+enum {
+    LONG_QUEUE = 1000 /* jobs printed unasked, past which one scontrol for each job is cheaper */
+};
+
+struct question {
+    struct controller *controller;
+    struct job_facts *jobs;
+    size_t count;
+    size_t answers;
+};
+
+static struct job_facts *find_open(const struct question *question, int64_t id)
+{
+    for (size_t i = 0; id > 0 && i < question->count; i++) {
+        if (question->jobs[i].folder.id == id && question->jobs[i].evidence != EVIDENCE_CONTROLLER)
+            return &question->jobs[i];
+    }
+    return NULL;
+}
+
+/* NULL if no job is left to ask about. */
+static char *filter_open(const struct question *question)
+{
+    AUTO_BUFFER struct buffer filter = {0};
+    for (size_t i = 0; i < question->count; i++) {
+        if (question->jobs[i].folder.id && question->jobs[i].evidence != EVIDENCE_CONTROLLER)
+            buffer_printf(&filter, "%s%u", filter.length ? "," : "--jobs=", question->jobs[i].folder.id);
+    }
+    return filter.length ? buffer_take(&filter) : NULL;
+}
+
+static void take_names(struct job_facts *job, const char *user, const char *account, const char *partition)
+{
+    /* Slurm says "nobody" for any user that it cannot look up. */
+    COPY_TEXT(job->user, equal(user, "nobody") ? "" : user);
+    COPY_TEXT(job->account, equal(account, "(null)") ? "" : account);
+    COPY_TEXT(job->partition, partition);
+}
+
+static void conclude(struct question *question, struct job_facts *job, bool understood)
+{
+    question->answers++;
+    job->disputed = !understood;
+    if (understood)
+        job->evidence = EVIDENCE_CONTROLLER;
+}
+
+/* Newer versions wrap a number as {"set": true, "infinite": false, "number": 7}. Returns -1 for none. */
+static int64_t number_at(const json_t *job, const char *key)
+{
+    const json_t *value = json_object_get(job, key);
+    if (json_is_true(json_object_get(value, "set")) && !json_is_true(json_object_get(value, "infinite")))
+        value = json_object_get(value, "number");
+    return json_is_integer(value) ? json_integer_value(value) : -1;
+}
+
+/* There is one detail for each node, or none at all for a job that has no GRES or has ended. */
+static bool take_json_grants(const json_t *answer, const char *node, struct grants *grants)
+{
+    const json_t *details = json_object_get(answer, "gres_detail");
+    if (json_array_size(details) == 0)
+        return json_is_array(details);
+    size_t node_count;
+    int position = hostlist_find(json_text_at(answer, "nodes"), node, &node_count);
+    if (position < 0 || node_count != json_array_size(details))
+        return false;
+    return grants_parse(json_string_value(json_array_get(details, (size_t)position)) ?: "", grants);
+}
+
+static void take_json_job(const json_t *answer, void *context)
+{
+    struct question *question = context;
+    struct job_facts *job = find_open(question, number_at(answer, "job_id"));
+    if (!job)
+        return;
+    take_names(job, json_text_at(answer, "user_name"), json_text_at(answer, "account"),
+               json_text_at(answer, "partition"));
+    job->folder.uid = number_at(answer, "user_id");
+    job->ends = number_at(answer, "end_time");
+    if (number_at(answer, "array_job_id") > 0 && number_at(answer, "array_task_id") >= 0)
+        snprintf(job->array_task, sizeof(job->array_task), "%u_%u", (unsigned)number_at(answer, "array_job_id"),
+                 (unsigned)number_at(answer, "array_task_id"));
+    conclude(question, job, take_json_grants(answer, question->controller->node, &job->grants));
+}
+
+/* Returns as subprocess_run. */
+static int ask_json(struct question *question, struct buffer *error)
+{
+    static const char *const keys[] = {"job_id",   "user_id",      "user_name",     "account",     "partition", "nodes",
+                                       "end_time", "array_job_id", "array_task_id", "gres_detail", NULL};
+    AUTO_FREE char *filter = filter_open(question);
+    if (!filter)
+        return 0;
+    struct job_stream stream = {.keys = keys, .visit = take_json_job, .context = question};
+    struct subprocess squeue = {.arguments = (const char *[]){"squeue", "--json", "--all", filter, NULL},
+                                .consume = job_stream_feed,
+                                .context = &stream};
+    int result = slurm_run(&question->controller->access, squeue, NULL, error);
+    job_stream_done(&stream);
+    if (stream.job_count > question->count + LONG_QUEUE)
+        question->controller->prefers_text = true;
+    return result == 0 && (!stream.complete || stream.has_errors) ? 1 : result;
+}
+
+bool parse_job_details(const char *text, const char *node, struct grants *grants)
+{
+    AUTO_FREE char *copy = copy_string(text);
+    const char *detail = NULL;
+    char *rest = copy;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        line = trim(line);
+        if (!starts_with(line, "Nodes="))
+            continue;
+        const char *nodes = strsep(&line, " ") + strlen("Nodes=");
+        if (hostlist_find(nodes, node, NULL) < 0)
+            continue;
+        if (detail || !line || !(detail = strstr(line, "GRES=")))
+            return false;
+    }
+    return detail && grants_parse(detail + strlen("GRES="), grants);
+}
+
+static int64_t whole_number(const char *text)
+{
+    int64_t number;
+    return parse_integer(text, 0, INT64_MAX, &number) == 0 ? number : -1;
+}
+
+static bool ask_text(struct question *question, struct buffer *error)
+{
+    enum {
+        ID,
+        SHOWN_ID,
+        UID,
+        USER,
+        ACCOUNT,
+        PARTITION,
+        END
+    };
+    static const char *const fields[] = {"JobID",   "JobArrayID", "UserID",  "UserName",
+                                         "Account", "Partition",  "EndTime", NULL};
+    const struct controller *controller = question->controller;
+    AUTO_FREE char *filter = filter_open(question);
+    AUTO_SQUEUE_ROWS struct squeue_rows rows = {0};
+    if (filter &&
+        !squeue_select(&controller->access, (const char *[]){filter, "--states=R,S,CG,CF", NULL}, fields, &rows, error))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        char **row = squeue_row(&rows, i);
+        struct job_facts *job = find_open(question, whole_number(row[ID]));
+        if (!job || !row[SHOWN_ID][0] || row[SHOWN_ID][strspn(row[SHOWN_ID], "0123456789_+")])
+            continue;
+        take_names(job, row[USER], row[ACCOUNT], row[PARTITION]);
+        job->folder.uid = whole_number(row[UID]);
+        job->ends = whole_number(row[END]);
+        if (strchr(row[SHOWN_ID], '_'))
+            COPY_TEXT(job->array_task, row[SHOWN_ID]);
+        /* By its raw id, one task of an array or one part of a heterogeneous job would bring all the others. */
+        const char *arguments[] = {"scontrol", "--all", "--details", "show", "job", row[SHOWN_ID], NULL};
+        AUTO_BUFFER struct buffer text = {0};
+        if (slurm_run(&controller->access, (struct subprocess){.arguments = arguments}, &text, error) != 0)
+            return false;
+        conclude(question, job, parse_job_details(buffer_text(&text), controller->node, &job->grants));
+    }
+    return true;
+}
+
+static bool any_disputed(const struct question *question)
+{
+    for (size_t i = 0; i < question->count; i++) {
+        if (question->jobs[i].disputed)
+            return true;
+    }
+    return false;
+}
+
+bool controller_describe(struct controller *controller, struct job_facts *jobs, size_t count, struct buffer *error)
+{
+    struct question question = {controller, jobs, count};
+    AUTO_BUFFER struct buffer json_error = {0};
+    if (controller->prefers_text) {
+        bool answered = ask_text(&question, error);
+        if (answered && any_disputed(&question))
+            ask_json(&question, &json_error);
+        return answered;
+    }
+    int result = ask_json(&question, &json_error);
+    if (result < 0) {
+        buffer_add(error, buffer_text(&json_error));
+        return false;
+    }
+    if (result == 0 && !any_disputed(&question))
+        return true;
+    bool answered = ask_text(&question, error);
+    controller->prefers_text |= result != 0 && question.answers > 0;
+    return answered;
+}
+
+static bool select_on_node(const struct controller *controller, const char *states, const char *const *fields,
+                           struct squeue_rows *rows, struct buffer *error)
+{
+    AUTO_FREE char *filter = format_string("--nodelist=%s", controller->node);
+    return squeue_select(&controller->access, (const char *[]){filter, states, NULL}, fields, rows, error);
+}
+
+bool controller_name_sluids(const struct controller *controller, struct job_facts *jobs, size_t count,
+                            struct buffer *error)
+{
+    AUTO_SQUEUE_ROWS struct squeue_rows rows = {0};
+    if (!select_on_node(controller, "--states=R,S,CG,CF", (const char *[]){"JobID", "Sluid", NULL}, &rows, error))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        char **row = squeue_row(&rows, i);
+        for (size_t j = 0; j < count && whole_number(row[0]) > 0; j++) {
+            if (!jobs[j].folder.id && equal(jobs[j].folder.sluid, row[1]))
+                jobs[j].folder.id = (uint32_t)whole_number(row[0]);
+        }
+    }
+    return true;
+}
+
+bool controller_list(const struct controller *controller, uint32_t **ids, size_t *count, struct buffer *error)
+{
+    AUTO_SQUEUE_ROWS struct squeue_rows rows = {0};
+    if (!select_on_node(controller, "--states=R,S", (const char *[]){"JobID", NULL}, &rows, error))
+        return false;
+    for (size_t i = 0; i < rows.count && *count < SLURM_JOB_LIMIT; i++) {
+        int64_t id = whole_number(squeue_row(&rows, i)[0]);
+        if (id > 0)
+            *APPEND(*ids, *count) = (uint32_t)id;
+    }
+    return true;
+}
+
+unsigned controller_version(const struct controller *controller)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BUFFER struct buffer ignored = {0};
+    struct subprocess squeue = {.arguments = (const char *[]){"squeue", "--version", NULL}};
+    char *at =
+        slurm_run(&controller->access, squeue, &text, &ignored) == 0 && text.data ? strchr(text.data, ' ') : NULL;
+    unsigned version = 0;
+    for (int part = 0; part < 3; part++) {
+        if (!at || !*at)
+            return 0;
+        version = version * 100 + (unsigned)strtoul(at + 1, &at, 10);
+    }
+    return version;
+}

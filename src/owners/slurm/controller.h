@@ -1,0 +1,25 @@
+/* Asks the controller about jobs on one node. Everything here blocks, and appends the cause of a failure to `error`. */
+#pragma once
+
+#include "owners/slurm/command.h"
+#include "owners/slurm/job.h"
+
+struct controller {
+    struct slurm_access access;
+    const char *node;
+    bool prefers_text; /* learnt here: JSON is not installed, or means reading a long queue */
+};
+
+/* Fills in the jobs that have an id and that the controller knows, and gives those EVIDENCE_CONTROLLER. */
+bool controller_describe(struct controller *controller, struct job_facts *jobs, size_t count, struct buffer *error);
+/* Finds the ids of jobs that have only a SLUID. */
+bool controller_name_sluids(const struct controller *controller, struct job_facts *jobs, size_t count,
+                            struct buffer *error);
+/* The jobs that run on the node, at most SLURM_JOB_LIMIT. The caller frees `ids`. */
+bool controller_list(const struct controller *controller, uint32_t **ids, size_t *count, struct buffer *error);
+/* Of the commands: 220508 for 22.05.8, or 0. */
+unsigned controller_version(const struct controller *controller);
+
+/* The node's grants in the text of `scontrol --details show job`. A job's name, comment or paths can add lines to that
+ * text but remove none, so it counts only if exactly one line speaks of the node. */
+bool parse_job_details(const char *text, const char *node, struct grants *grants);

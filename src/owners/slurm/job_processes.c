@@ -1,0 +1,146 @@
+#include "owners/slurm/job_processes.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "owners/task.h"
+
+enum {
+    STEP_DEPTH = 3,    /* step_S/user/task_N */
+    VISIT_LIMIT = 256, /* folders and processes of one job */
+    PID_LIST_LIMIT = 1 << 20,
+    ENVIRONMENT_LIMIT = 1 << 20,
+};
+
+struct walk {
+    const struct job_places *places;
+    struct job_facts *job;
+    bool (*visit)(const struct walk *walk, const struct task *task); /* returns whether the walk is over */
+    bool in_batch_step;
+    int budget;
+};
+
+static bool visit_processes(struct walk *walk, int folder)
+{
+    AUTO_BUFFER struct buffer pids = {0};
+    if (read_file_at(folder, "cgroup.procs", PID_LIST_LIMIT, &pids) < 0)
+        return false;
+    char *rest = pids.data;
+    for (const char *line; walk->budget > 0 && (line = strsep(&rest, "\n"));) {
+        int64_t pid;
+        struct task task;
+        if (parse_integer(line, 1, UINT32_MAX, &pid) < 0 || task_read(walk->places->procfs, (uint32_t)pid, &task) < 0)
+            continue;
+        walk->budget--;
+        /* The pid may have gone to another process since it was listed. */
+        const struct job_folder *ours = &walk->job->folder;
+        struct job_folder its;
+        bool belongs = false;
+        for (size_t i = 0; i < task.cgroup_count && !belongs; i++)
+            belongs = job_folder_parse(task.cgroups[i], &its) &&
+                      (its.id ? its.id == ours->id : equal(its.sluid, ours->sluid));
+        bool over = belongs && walk->visit(walk, &task);
+        task_done(&task);
+        if (over)
+            return true;
+    }
+    return false;
+}
+
+static bool walk_folder(struct walk *walk, const char *path, int depth)
+{
+    AUTO_CLOSEDIR DIR *directory = walk->budget-- > 0 ? opendir(path) : NULL;
+    if (!directory)
+        return false;
+    if (visit_processes(walk, dirfd(directory)))
+        return true;
+    for (const struct dirent *entry; depth < STEP_DEPTH && (entry = readdir(directory));) {
+        if (entry->d_type != DT_DIR || entry->d_name[0] == '.')
+            continue;
+        if (depth == 0)
+            walk->in_batch_step = equal(entry->d_name, "step_batch");
+        AUTO_FREE char *below = format_string("%s/%s", path, entry->d_name);
+        if (walk_folder(walk, below, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+static void walk_job(struct walk walk)
+{
+    AUTO_FREE char *path = format_string("%s%s", walk.places->mount, walk.job->folder.path);
+    walk.budget = VISIT_LIMIT;
+    if (walk.job->folder.path[0])
+        walk_folder(&walk, path, 0);
+}
+
+/* Anyone can take a title such as "slurmstepd: [7.batch]", so only root's counts. */
+static bool take_title(const struct walk *walk, const struct task *task)
+{
+    static const char prefix[] = "slurmstepd: [";
+    AUTO_BUFFER struct buffer title = {0};
+    if (task->uid != 0 || task_read_file(walk->places->procfs, task, "cmdline", ENVIRONMENT_LIMIT, &title) < 0 ||
+        !starts_with(buffer_text(&title), prefix))
+        return false;
+    char *rest = title.data + strlen(prefix);
+    int64_t id;
+    if (parse_integer(strsep(&rest, "."), 1, UINT32_MAX, &id) < 0)
+        return false;
+    walk->job->folder.id = (uint32_t)id;
+    return true;
+}
+
+void job_read_title(const struct job_places *places, struct job_facts *job)
+{
+    walk_job((struct walk){places, job, take_title});
+}
+
+static const char *variable(const struct buffer *environment, const char *name)
+{
+    for (size_t at = 0; at < environment->length; at += strlen(environment->data + at) + 1) {
+        if (starts_with(environment->data + at, name))
+            return environment->data + at + strlen(name);
+    }
+    return NULL;
+}
+
+static bool take_environment(const struct walk *walk, const struct task *task)
+{
+    struct job_facts *job = walk->job;
+    /* Slurm's own processes in a job are root's, so root is the user only where nobody else shows up. */
+    if (job->folder.uid == NO_USER && task->uid != 0)
+        job->folder.uid = task->uid;
+    if (job->folder.uid == task->uid)
+        job->evidence = EVIDENCE_PROCESS;
+    AUTO_BUFFER struct buffer environment = {0};
+    if (task_read_file(walk->places->procfs, task, "environ", ENVIRONMENT_LIMIT, &environment) < 0)
+        return false;
+    /* A step inherits SLURM_JOB_GPUS from the batch host, which may be another node. */
+    const char *gpus = variable(&environment, walk->in_batch_step ? "SLURM_JOB_GPUS=" : "SLURM_STEP_GPUS=");
+    const char *shards = variable(&environment, "SLURM_SHARDS_ON_NODE=");
+    int64_t parts = 0;
+    if (shards)
+        parse_integer(shards, 1, INT32_MAX, &parts);
+    struct grants grants = {0};
+    if (!gpus || !grants_parse_indices(gpus, shards ? GRES_SHARD : GRES_GPU, (double)parts, &grants))
+        return false;
+    if (job->folder.uid == NO_USER)
+        job->folder.uid = task->uid;
+    if (grants.count > job->grants.count) {
+        grants_done(&job->grants);
+        job->grants = grants;
+    } else {
+        grants_done(&grants);
+    }
+    if (!job->partition[0]) {
+        COPY_TEXT(job->account, variable(&environment, "SLURM_JOB_ACCOUNT=") ?: "");
+        COPY_TEXT(job->partition, variable(&environment, "SLURM_JOB_PARTITION=") ?: "");
+    }
+    return walk->in_batch_step; /* any other step may hold only a part */
+}
+
+void job_read_environment(const struct job_places *places, struct job_facts *job)
+{
+    walk_job((struct walk){places, job, take_environment});
+    if (job->grants.count > 0)
+        job->evidence = EVIDENCE_ENVIRONMENT;
+}

@@ -1,0 +1,375 @@
+#include "owners/slurm/source.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "owners/slurm/devices.h"
+#include "owners/slurm/lookup.h"
+#include "owners/slurm/roster.h"
+
+#include <stdio.h>
+
+/* The controller serves the whole cluster, so no node may ask it often. */
+#define LOOKUP_GAP SECOND
+#define LONGEST_BACKOFF MINUTE
+#define CONFIG_INTERVAL MINUTE
+#define LIST_KEEPS_FOR (10 * MINUTE)
+#define PATIENCE (5 * SECOND) /* with a new job, before what it may hold counts as unknown */
+
+enum {
+    FIRST_UNLINKED_MIG_VERSION = 230207
+};
+
+struct slurm {
+    const struct source_context *context;
+    const struct slurm_options *options;
+    const char *conf; /* NULL while this is no Slurm node */
+    struct job_scanner scanner;
+    struct roster roster;
+    struct gres_devices devices;
+    const char *devices_problem;
+
+    struct lookup *running;
+    struct lookup *last; /* holds the configuration */
+    unsigned lookups_done;
+    int64_t next_lookup, next_config, next_list, listed_at, answered_at, backoff;
+    uint64_t failures, unresolved;
+    char controller_problem[256];
+};
+
+static void *open_source(const struct source_context *context)
+{
+    struct slurm *slurm = allocate(1, sizeof(*slurm));
+    slurm->context = context;
+    slurm->options = &context->options->slurm;
+    return slurm;
+}
+
+static void close_source(void *self)
+{
+    struct slurm *slurm = self;
+    if (slurm->running)
+        atomic_store(&slurm->running->cancel, true); /* it stays with its thread */
+    if (slurm->last)
+        lookup_free(slurm->last);
+    roster_done(&slurm->roster);
+    gres_devices_done(&slurm->devices);
+    free(slurm);
+}
+
+static bool is_polling(const struct slurm *slurm)
+{
+    return slurm->options->poll_interval > 0 && slurm->last && !slurm->last->config.contains;
+}
+
+/* Up to a quarter more, so that nodes that started together do not ask together. */
+static int64_t jittered(int64_t delay)
+{
+    return delay + delay / 4 / 1000 * (wall_now() / MICROSECOND % 1000);
+}
+
+static void note_controller(struct slurm *slurm, const struct lookup *lookup, int64_t now)
+{
+    COPY_TEXT(slurm->controller_problem, buffer_text(&lookup->controller_error));
+    if (lookup->controller_error.length == 0) {
+        slurm->answered_at = now;
+        slurm->backoff = 0;
+        slurm->next_lookup = now + LOOKUP_GAP;
+        return;
+    }
+    slurm->failures++;
+    slurm->backoff = slurm->backoff ? slurm->backoff * 2 : LOOKUP_GAP;
+    if (slurm->backoff > LONGEST_BACKOFF)
+        slurm->backoff = LONGEST_BACKOFF;
+    slurm->next_lookup = now + jittered(slurm->backoff);
+}
+
+static void finish_lookup(void *job)
+{
+    struct lookup *lookup = job;
+    struct slurm *slurm = lookup->owner;
+    int64_t now = slurm->roster.now = monotonic_now();
+    bool answered = lookup->controller_error.length == 0;
+    for (size_t i = 0; i < lookup->job_count; i++)
+        roster_take_facts(&slurm->roster, lookup->serials[i], &lookup->jobs[i], answered);
+    if (lookup->lists && answered) {
+        roster_take_list(&slurm->roster, lookup->listed, lookup->listed_count, lookup->last_serial);
+        slurm->listed_at = now;
+        slurm->next_list = now + jittered(slurm->options->poll_interval);
+    }
+    if (lookup->job_count > 0 || lookup->lists)
+        note_controller(slurm, lookup, now);
+    if (slurm->last)
+        lookup_free(slurm->last);
+    slurm->last = lookup;
+    slurm->running = NULL;
+    slurm->lookups_done++;
+}
+
+static bool is_due(const struct roster_job *job, int64_t now)
+{
+    return job->ask_at && job->ask_at <= now;
+}
+
+static void start_lookup(struct slurm *slurm, int64_t now)
+{
+    size_t due = 0;
+    for (size_t i = 0; slurm->last && i < slurm->roster.count; i++)
+        due += is_due(&slurm->roster.jobs[i], now);
+    bool lists = is_polling(slurm) && now >= slurm->next_list;
+    bool mends = !slurm->last || slurm->last->config_error.length || slurm->devices_problem;
+    if (due == 0 && !lists) {
+        slurm->controller_problem[0] = '\0'; /* nothing is left that it failed to tell */
+        if (!mends || now < slurm->next_config)
+            return;
+    }
+    slurm->next_config = now + CONFIG_INTERVAL;
+
+    struct lookup *lookup = allocate(1, sizeof(*lookup));
+    lookup->owner = slurm;
+    lookup->conf = copy_string(slurm->conf);
+    lookup->host = copy_string(slurm->context->snapshot->hostname);
+    lookup->node = slurm->options->node_name ? copy_string(slurm->options->node_name) : NULL;
+    lookup->procfs = copy_string(slurm->context->procfs);
+    lookup->mount = copy_string(slurm->scanner.mount);
+    lookup->lists = lists;
+    lookup->prefers_text = slurm->last && slurm->last->prefers_text;
+    lookup->version = slurm->last ? slurm->last->version : 0;
+    lookup->last_serial = slurm->roster.serials;
+    lookup->jobs = allocate(due, sizeof(*lookup->jobs));
+    lookup->serials = allocate(due, sizeof(*lookup->serials));
+    for (const struct roster_job *job = slurm->roster.jobs; lookup->job_count < due; job++) {
+        if (is_due(job, now)) {
+            lookup->serials[lookup->job_count] = job->serial;
+            lookup->jobs[lookup->job_count++].folder = job->facts.folder;
+        }
+    }
+    if (worker_submit(slurm->context->worker, lookup_run, finish_lookup, lookup))
+        slurm->running = lookup;
+    else
+        lookup_free(lookup);
+}
+
+/* A GPU that does not answer shows no MIG instances, which would shift every index after it. */
+static bool has_lost_instances(const struct slurm *slurm)
+{
+    for (size_t i = 0; i < slurm->devices.count; i++) {
+        const struct gpu *gpu = snapshot_find_uuid(slurm->context->snapshot, slurm->devices.items[i].gpu);
+        if (slurm->devices.items[i].instance != WHOLE_GPU && gpu && !gpu->up)
+            return true;
+    }
+    return false;
+}
+
+static void map_devices(struct slurm *slurm)
+{
+    const struct lookup *last = slurm->last;
+    if (last->config_error.length || slurm->context->snapshot->gpu_count == 0 || has_lost_instances(slurm))
+        return;
+    struct gres_facts facts = {&last->config, slurm->context->snapshot, buffer_text(&last->mig_minors),
+                               last->version && last->version < FIRST_UNLINKED_MIG_VERSION};
+    slurm->devices_problem = gres_devices_map(&facts, &slurm->devices);
+}
+
+static void refresh(void *self, int64_t now)
+{
+    struct slurm *slurm = self;
+    slurm->roster.now = now;
+    if (!slurm->conf && now >= slurm->next_config && !(slurm->conf = slurm_config_find(slurm->options->conf)))
+        slurm->next_config = now + CONFIG_INTERVAL;
+    if (!slurm->conf)
+        return;
+    if (slurm->last) {
+        job_scanner_scan(&slurm->scanner, slurm->context->sysfs, slurm->last->config.node, now, roster_note_folder,
+                         &slurm->roster);
+        int64_t keeps_for = LIST_KEEPS_FOR + 2 * slurm->options->poll_interval;
+        roster_sweep(&slurm->roster, is_polling(slurm) && now - slurm->listed_at < keeps_for);
+        map_devices(slurm);
+    }
+    if (slurm->running || now < slurm->next_lookup)
+        return;
+    if (slurm->roster.wants_list)
+        slurm->next_list = now;
+    slurm->roster.wants_list = false;
+    start_lookup(slurm, now);
+}
+
+static bool is_awaited(const struct roster_job *job)
+{
+    return job->facts.evidence != EVIDENCE_CONTROLLER && !job->is_leftover;
+}
+
+/* The first look-ups read the configuration, list the jobs, and describe them. */
+static bool starting(void *self)
+{
+    const struct slurm *slurm = self;
+    if (!slurm->conf || slurm->failures > 0 || slurm->lookups_done > 2)
+        return false;
+    bool waits = !slurm->last || !slurm->scanner.mount[0] || (is_polling(slurm) && !slurm->listed_at);
+    for (size_t i = 0; i < slurm->roster.count; i++)
+        waits |= is_awaited(&slurm->roster.jobs[i]);
+    return waits;
+}
+
+static bool name_job(const struct slurm *slurm, const struct job_facts *job, struct identity *who)
+{
+    char owner[OWNER_SIZE];
+    COPY_TEXT(owner, job->user);
+    if (!job->folder.id || (!owner[0] && (job->folder.uid == NO_USER ||
+                                          !users_name(slurm->context->users, (uid_t)job->folder.uid, owner))))
+        return false;
+    static const char *const sources[] = {"cgroup", "cgroup", "environment", "controller"};
+    who->kind = KIND_SLURM;
+    who->source = sources[job->evidence];
+    COPY_TEXT(who->owner, owner);
+    snprintf(who->name, sizeof(who->name), "%u", job->folder.id);
+    COPY_TEXT(who->group, job->account);
+    COPY_TEXT(who->cgroup, job->folder.path);
+    if (job->partition[0])
+        labels_add(&who->details, "partition", job->partition);
+    if (job->array_task[0])
+        labels_add(&who->details, "array_task", job->array_task);
+    return true;
+}
+
+static const struct gres_device *device_of(const struct slurm *slurm, const struct grant *grant)
+{
+    return grant->index < slurm->devices.count ? &slurm->devices.items[grant->index] : NULL;
+}
+
+static bool holds(const struct slurm *slurm, const struct roster_job *job, const struct use *use)
+{
+    for (size_t i = 0; i < job->facts.grants.count; i++) {
+        const struct gres_device *device = device_of(slurm, &job->facts.grants.items[i]);
+        if (device && equal(device->gpu, use->gpu) &&
+            (device->instance == WHOLE_GPU || device->instance == use->process.instance))
+            return true;
+    }
+    return false;
+}
+
+/* Where Slurm uses no cgroups, a process is taken for its user's one job on that GPU. */
+static const struct roster_job *find_by_user(const struct slurm *slurm, const struct task *task, const struct use *use)
+{
+    const struct roster_job *found = NULL;
+    for (size_t i = 0; i < slurm->roster.count; i++) {
+        const struct roster_job *job = &slurm->roster.jobs[i];
+        if (job->facts.folder.path[0] || job->facts.folder.uid != task->uid || !holds(slurm, job, use))
+            continue;
+        if (found)
+            return NULL;
+        found = job;
+    }
+    return found;
+}
+
+static void check_placement(struct slurm *slurm, struct roster_job *job, const struct use *use)
+{
+    if (job->strayed || job->facts.evidence != EVIDENCE_CONTROLLER || !slurm->devices.count || holds(slurm, job, use))
+        return;
+    job->strayed = true;
+    slurm->roster.disagreements++;
+    log_warning("Slurm job %u runs on %s, which it does not hold; either ConstrainDevices is off, or gres.conf is not "
+                "the one that slurmd read",
+                job->facts.folder.id, use->gpu);
+}
+
+static enum claim identify(void *self, const struct task *task, struct use *use)
+{
+    struct slurm *slurm = self;
+    struct job_folder folder;
+    bool in_job = false;
+    for (size_t i = 0; i < task->cgroup_count && !in_job; i++)
+        in_job = job_folder_parse(task->cgroups[i], &folder);
+    if (!in_job) {
+        const struct roster_job *job = find_by_user(slurm, task, use);
+        return job && name_job(slurm, &job->facts, &use->who) ? CLAIM_NAMED : CLAIM_NOT_MINE;
+    }
+
+    struct job_facts seen = {.folder = folder};
+    struct roster_job *job = slurm->conf ? roster_admit(&slurm->roster, &folder) : NULL;
+    if (job) {
+        job->has_process = true;
+        if (!job->facts.folder.path[0])
+            COPY_TEXT(job->facts.folder.path, folder.path);
+        check_placement(slurm, job, use);
+        seen = job->facts;
+    }
+    /* A process of root's in a job, such as a container's, does not make the job root's. */
+    bool waits = job && job->retry_delay == 0 && !slurm->controller_problem[0];
+    if (seen.folder.uid == NO_USER && (task->uid != 0 || !waits))
+        seen.folder.uid = task->uid;
+    return name_job(slurm, &seen, &use->who) ? CLAIM_NAMED : CLAIM_UNNAMED;
+}
+
+static void add_job_holdings(struct slurm *slurm, const struct job_facts *job, struct holdings *out)
+{
+    struct identity who = {0};
+    if (!name_job(slurm, job, &who))
+        return;
+    for (size_t i = 0; i < job->grants.count; i++) {
+        const struct gres_device *device = device_of(slurm, &job->grants.items[i]);
+        const struct gpu *gpu = device ? snapshot_find_uuid(slurm->context->snapshot, device->gpu) : NULL;
+        if (!gpu) {
+            slurm->unresolved++;
+            continue;
+        }
+        struct holding *holding =
+            holdings_add(out, &who, gpu, device->instance, gres_device_share(device, &job->grants.items[i]));
+        /* hpc_job has no room for a mark, so it is not given on the job's own word. */
+        if (holding && slurm->options->hpc_job_label && job->evidence == EVIDENCE_CONTROLLER)
+            holding->labelling = LABEL_HPC_JOB;
+    }
+    identity_done(&who);
+}
+
+static void add_holdings(void *self, struct holdings *out)
+{
+    struct slurm *slurm = self;
+    slurm->unresolved = 0;
+    for (size_t i = 0; i < slurm->roster.count; i++) {
+        const struct roster_job *job = &slurm->roster.jobs[i];
+        if (job->facts.grants.count > 0 && roster_stands(&slurm->roster, job))
+            add_job_holdings(slurm, &job->facts, out);
+    }
+}
+
+static void report_status(void *self, struct source_status *out)
+{
+    const struct slurm *slurm = self;
+    out->unused = !slurm->conf;
+    const char *problem = slurm->last ? buffer_text(&slurm->last->config_error) : "";
+    if (!problem[0])
+        problem = slurm->controller_problem[0] ? slurm->controller_problem : slurm->devices_problem ?: "";
+    COPY_TEXT(out->detail, problem);
+    out->blind =
+        slurm->unresolved > 0 || (is_polling(slurm) && !slurm->scanner.root[0] && slurm->controller_problem[0]);
+    for (size_t i = 0; i < slurm->roster.count; i++) {
+        const struct roster_job *job = &slurm->roster.jobs[i];
+        if (!is_awaited(job) || (!slurm->controller_problem[0] && slurm->roster.now - job->arrived < PATIENCE))
+            continue;
+        out->blind = true;
+        if (!out->detail[0] && job->retry_delay)
+            snprintf(out->detail, sizeof(out->detail),
+                     "the controller does not say which GPUs job %u holds on %s; check --slurm-node-name, and with "
+                     "PrivateData=jobs make the agent's user a Slurm operator",
+                     job->facts.folder.id, slurm->last ? slurm->last->config.node : "this node");
+    }
+    out->up = !out->detail[0];
+    out->answered = out->up ? slurm->roster.now : slurm->answered_at;
+    out->keeps_for = LIST_KEEPS_FOR;
+    out->failures = slurm->failures;
+    out->unresolved = slurm->unresolved;
+    out->disagreements = slurm->roster.disagreements;
+}
+
+const struct owner_source slurm_source = {
+    .name = "slurm",
+    .open = open_source,
+    .close = close_source,
+    .refresh = refresh,
+    .starting = starting,
+    .identify = identify,
+    .holdings = add_holdings,
+    .status = report_status,
+};
