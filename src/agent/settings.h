@@ -8,11 +8,6 @@
 #include "net/http_server.h"
 #include "owners/options.h"
 
-struct hpc_settings {
-    const char *mapping_dir;
-    int64_t max_file_bytes, max_job_id_bytes, max_jobs_per_file;
-};
-
 /* What stat said about a file; all zero if it is not a regular file. */
 struct file_stamp {
     uint64_t device, inode, size, modified, changed;
@@ -36,7 +31,6 @@ struct settings {
     bool debug;
     bool check_config;
     bool exporter_metrics;
-    struct hpc_settings hpc;
     bool container_labels;
     const char *container_runtime_socket;
 

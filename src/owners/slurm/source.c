@@ -84,6 +84,8 @@ static void note_controller(struct slurm *slurm, const struct lookup *lookup, in
     slurm->next_lookup = now + jittered(slurm->backoff);
 }
 
+static void refresh(void *self, int64_t now);
+
 static void finish_lookup(void *job)
 {
     struct lookup *lookup = job;
@@ -103,7 +105,9 @@ static void finish_lookup(void *job)
         lookup_free(slurm->last);
     slurm->last = lookup;
     slurm->running = NULL;
-    slurm->lookups_done++;
+    /* The first one only read the configuration, and metering waits for the jobs. */
+    if (slurm->lookups_done++ == 0)
+        refresh(slurm, now);
 }
 
 static bool is_due(const struct roster_job *job, int64_t now)
