@@ -74,7 +74,7 @@ static char *take_cell(char **rest, char separator, bool is_last)
     if (quote) {
         char *next = cell + (quote - cell) + 1;
         next += separator == ' ' ? 0 : strspn(next, " ");
-        if (!*next || *next == separator) {
+        if (!*next || (*next == separator && !is_last)) {
             *rest = *next ? next + 1 : NULL;
             unquote(cell, quote);
             return trim(cell);

@@ -72,6 +72,12 @@ static void a_stray_quote_swallows_nothing(void **state)
     assert_parses(TEMP ",gauge,\"Hot\" or \"cold\"", 0, TEMP "/g/\"Hot\" or \"cold\" ");
 }
 
+static void the_last_column_takes_the_rest_of_the_line(void **state)
+{
+    (void)state;
+    assert_parses(TEMP ",gauge,'a',b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q", 0, TEMP "/g/'a',b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q ");
+}
+
 static void aliases_are_separate_metrics(void **state)
 {
     (void)state;
@@ -119,6 +125,7 @@ int main(void)
         cmocka_unit_test(every_way_of_writing_a_row_gives_the_same),
         cmocka_unit_test(missing_columns_get_defaults),
         cmocka_unit_test(a_stray_quote_swallows_nothing),
+        cmocka_unit_test(the_last_column_takes_the_rest_of_the_line),
         cmocka_unit_test(aliases_are_separate_metrics),
         cmocka_unit_test(bad_rows_are_counted_and_left_out),
         cmocka_unit_test(sizes_are_limited),
