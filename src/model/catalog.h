@@ -82,6 +82,11 @@ static inline void reading_set_add(struct reading_set *set, unsigned slot)
     set->words[slot / 64] |= UINT64_C(1) << slot % 64;
 }
 
+static inline void reading_set_remove(struct reading_set *set, unsigned slot)
+{
+    set->words[slot / 64] &= ~(UINT64_C(1) << slot % 64);
+}
+
 static inline bool reading_set_has(const struct reading_set *set, unsigned slot)
 {
     return set->words[slot / 64] >> slot % 64 & 1;

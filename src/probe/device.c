@@ -1,0 +1,180 @@
+#include "probe/device.h"
+
+#include "base/text.h"
+#include "probe/readers.h"
+
+void add_record(struct probe *probe, enum record_kind kind, const void *payload, size_t size)
+{
+    struct record record = {kind, (uint32_t)size};
+    buffer_append(&probe->out, &record, sizeof(record));
+    buffer_append(&probe->out, payload, size);
+}
+
+static bool is_open(const struct device *device, unsigned slot)
+{
+    return !reading_set_has(&device->settled, slot) && !reading_set_has(&device->answered, slot);
+}
+
+bool is_due(const struct device *device, const struct reading_info *row, unsigned slot)
+{
+    if (!reading_set_has(&device->probe->plan->wanted, slot) || !is_open(device, slot))
+        return false;
+    if (device->parent && !(row->flags & IS_PER_INSTANCE))
+        return false;
+    if ((row->flags & IS_PER_LINK) && !(device->links_known >> (slot - row->first) & 1))
+        return false;
+    if (row->tier == TIER_FAST || reading_set_has(&device->hurried, slot))
+        return true;
+    return row->tier == TIER_DEAR ? device->dear_due : device->slow_due;
+}
+
+void report_nothing(struct device *device, unsigned slot)
+{
+    reading_set_add(&device->answered, slot);
+}
+
+void report_pending(struct device *device, unsigned slot)
+{
+    report_nothing(device, slot);
+    reading_set_add(&device->hurried, slot);
+}
+
+static void report(struct device *device, const struct value_record *value, const char *text)
+{
+    char payload[sizeof(*value) + TEXT_SIZE];
+    size_t length = strnlen(text, TEXT_SIZE - 1);
+    memcpy(payload, value, sizeof(*value));
+    memcpy(payload + sizeof(*value), text, length);
+    add_record(device->probe, RECORD_VALUE, payload, sizeof(*value) + length);
+    report_nothing(device, value->slot);
+    reading_set_remove(&device->hurried, value->slot);
+}
+
+static void report_success(struct device *device, unsigned slot, struct value_record value, const char *text)
+{
+    enum tier tier = catalog_row(slot)->tier;
+    value.slot = (uint16_t)slot;
+    value.status = VALUE_OK;
+    value.period = (uint8_t)tier;
+    report(device, &value, text);
+    if (tier == TIER_ONCE)
+        reading_set_add(&device->settled, slot);
+}
+
+void report_integer(struct device *device, unsigned slot, int64_t integer)
+{
+    report_success(device, slot, (struct value_record){.integer = integer}, "");
+}
+
+void report_real(struct device *device, unsigned slot, double real)
+{
+    report_success(device, slot, (struct value_record){.is_real = true, .real = real}, "");
+}
+
+void report_text(struct device *device, unsigned slot, const char *text)
+{
+    if (slot == READING_UUID)
+        COPY_TEXT(device->uuid, text);
+    else if (slot == READING_NAME)
+        COPY_TEXT(device->name, text);
+    else if (slot == READING_PCI_BUS_ID)
+        COPY_TEXT(device->target.address, text);
+    report_success(device, slot, (struct value_record){0}, text);
+}
+
+void report_paced(struct device *device, unsigned slot, nvmlReturn_t code, double real, enum tier tier)
+{
+    struct value_record value = {.slot = (uint16_t)slot,
+                                 .code = (uint16_t)code,
+                                 .status = (uint8_t)code_status(code),
+                                 .period = code == NVML_SUCCESS ? (uint8_t)tier : 0,
+                                 .is_real = true,
+                                 .real = real};
+    report(device, &value, "");
+}
+
+void report_failure(struct device *device, unsigned slot, nvmlReturn_t code)
+{
+    report_paced(device, slot, code, 0, TIER_ONCE);
+    if (code_status(code) != VALUE_FAILING)
+        reading_set_add(&device->settled, slot);
+}
+
+nvmlReturn_t answer_integer(struct device *device, unsigned slot, nvmlReturn_t code, int64_t integer)
+{
+    if (code == NVML_SUCCESS)
+        report_integer(device, slot, integer);
+    return code;
+}
+
+nvmlReturn_t answer_text(struct device *device, unsigned slot, nvmlReturn_t code, const char *text)
+{
+    if (code == NVML_SUCCESS)
+        report_text(device, slot, text);
+    return code;
+}
+
+bool falls_back(struct device *device, enum function function, nvmlReturn_t code)
+{
+    /* WSL once answered a newer call with UNKNOWN, so that code too is worth a second try. */
+    if (code_status(code) == VALUE_UNSUPPORTED)
+        device->unusable[function] = true;
+    return device->unusable[function] || code == NVML_ERROR_UNKNOWN || code == CODE_BANNED;
+}
+
+static void run_source(struct device *device, const struct source *source, unsigned slot)
+{
+    nvmlReturn_t code = source->read(device, source, slot);
+    nvmlReturn_t for_the_rest = code == NVML_SUCCESS ? NVML_ERROR_NOT_SUPPORTED : code;
+    if (is_open(device, slot))
+        report_failure(device, slot, for_the_rest);
+    for (size_t i = 0; source->shared && i < device->probe->row_count; i++) {
+        const struct reading_info *row = device->probe->rows[i];
+        if (source_of(row)->read != source->read)
+            continue;
+        for (unsigned other = row->first; other < row->first + row->count; other++) {
+            if (is_due(device, row, other))
+                report_failure(device, other, for_the_rest);
+        }
+    }
+}
+
+void read_slot(struct device *device, unsigned slot)
+{
+    if (is_open(device, slot))
+        run_source(device, source_of(catalog_row(slot)), slot);
+}
+
+void read_due(struct device *device)
+{
+    for (size_t i = 0; i < device->probe->row_count; i++) {
+        const struct reading_info *row = device->probe->rows[i];
+        for (unsigned slot = row->first; slot < row->first + row->count; slot++) {
+            if (is_due(device, row, slot))
+                run_source(device, source_of(row), slot);
+            else if ((row->flags & IS_PER_LINK) && !device->parent && device->links_listed && is_open(device, slot) &&
+                     !(device->links_known >> (slot - row->first) & 1))
+                report_failure(device, slot, NVML_ERROR_NOT_SUPPORTED);
+        }
+    }
+}
+
+struct device *device_new(struct probe *probe, struct device *parent)
+{
+    struct device *device = allocate(1, sizeof(*device));
+    device->probe = probe;
+    device->nvml = &probe->nvml;
+    device->parent = parent;
+    device->refresh = true;
+    device->process_memory = UNKNOWN;
+    return device;
+}
+
+void device_free(struct device *device)
+{
+    for (size_t i = 0; i < device->instance_count; i++)
+        device_free(device->instances[i]);
+    gpm_done(device);
+    free(device->processes);
+    free(device);
+}

@@ -1,0 +1,131 @@
+/* The probe's view of a GPU or MIG instance, and how a reader hands in what it read. */
+#pragma once
+
+#include "base/buffer.h"
+#include "probe/library.h"
+
+struct probe;
+struct device;
+struct source;
+
+/* Reports `slot`, and any others that the same call answers. What it returns stands for the rest. */
+typedef nvmlReturn_t reader(struct device *device, const struct source *source, unsigned slot);
+/* Most readers need only some of them. */
+#define READER_PARAMETERS \
+    struct device *device, const struct source *source __attribute__((unused)), unsigned slot __attribute__((unused))
+
+struct source {
+    reader *read;
+    enum function function; /* for the readers that take any function of one shape */
+    unsigned arguments[3];
+    bool shared; /* one run of the reader settles every reading that names it */
+};
+
+/* By catalogue row. */
+const struct source *source_of(const struct reading_info *row);
+
+struct counter_mark {
+    uint64_t counts[2]; /* sent, received */
+    int64_t time;       /* 0 for no mark */
+};
+
+struct device {
+    struct probe *probe;
+    struct library *nvml;
+    struct device *parent; /* of an instance */
+    nvmlDevice_t handle;
+    struct target target;
+    char uuid[TEXT_SIZE];
+    char name[TEXT_SIZE];
+    nvmlReturn_t gone; /* why this probe no longer reads it */
+
+    struct reading_set settled;  /* static and read, or unsupported: not asked again */
+    struct reading_set answered; /* in this round */
+    struct reading_set hurried;  /* due in the next round, whatever their tier */
+    bool dear_due, slow_due, refresh;
+    uint8_t unusable[FUNCTION_COUNT]; /* a newer call that gave way to an older one */
+
+    bool events_registered;
+    bool mig_on;
+    unsigned mig_slices;
+    unsigned architecture; /* 0 until asked */
+    bool links_listed;
+    uint64_t links_known, links_up;
+    struct counter_mark link_marks[LINK_LIMIT + 1]; /* the last is for all links together */
+    nvmlReturn_t link_code;
+    double link_rates[2];
+
+    struct {
+        enum { GPM_UNASKED, GPM_ABSENT, GPM_PRESENT } support;
+        nvmlGpmSample_t older, newer;
+        int64_t older_at;
+        nvmlReturn_t refusal;        /* of the last sample, if it is not worth asking every round */
+        struct reading_set replaced; /* rates that it lacks, which come from counters instead */
+    } gpm;
+    struct {
+        bool wanted, ready, counters_absent;
+        unsigned misses;
+        nvmlReturn_t code;
+        double rates[2];
+        struct counter_mark mark;
+    } pcie;
+
+    uint64_t process_stamp;
+    int64_t process_memory; /* of all listed processes, or UNKNOWN */
+    struct process *processes;
+    size_t process_count;
+    bool processes_fresh;
+
+    struct instance_identity is;
+    nvmlDevice_t members[COMPUTE_INSTANCE_LIMIT]; /* an instance's compute instances */
+    struct device *instances[INSTANCE_LIMIT];
+    size_t instance_count;
+};
+
+struct probe {
+    const struct plan *plan;
+    struct library nvml;
+    struct buffer out; /* the frame being built */
+    uint64_t round;
+    int gpu_count;
+    char driver_version[TEXT_SIZE];
+    nvmlEventSet_t events;
+    nvmlReturn_t events_code;
+    const struct reading_info **rows; /* those with a wanted slot */
+    size_t row_count;
+    struct device *devices[GPU_LIMIT];
+    size_t device_count;
+};
+
+void add_record(struct probe *probe, enum record_kind kind, const void *payload, size_t size);
+
+bool is_due(const struct device *device, const struct reading_info *row, unsigned slot);
+/* Takes each reading that is due. */
+void read_due(struct device *device);
+/* Takes one reading now, unless it is settled or already taken. */
+void read_slot(struct device *device, unsigned slot);
+
+void report_integer(struct device *device, unsigned slot, int64_t integer);
+void report_real(struct device *device, unsigned slot, double real);
+void report_text(struct device *device, unsigned slot, const char *text);
+/* Unsupported and denied readings are not asked for again. */
+void report_failure(struct device *device, unsigned slot, nvmlReturn_t code);
+/* As the two above, for a value that comes at another pace than its row's, and that is never settled. */
+void report_paced(struct device *device, unsigned slot, nvmlReturn_t code, double real, enum tier tier);
+/* No news: the value before stands until it expires. */
+void report_nothing(struct device *device, unsigned slot);
+/* No value yet, as with the first of two counts; it is due again in the next round. */
+void report_pending(struct device *device, unsigned slot);
+
+/* These report their value if `code` is success, and return `code`. */
+nvmlReturn_t answer_integer(struct device *device, unsigned slot, nvmlReturn_t code, int64_t integer);
+nvmlReturn_t answer_text(struct device *device, unsigned slot, nvmlReturn_t code, const char *text);
+
+/* Whether to try the older call after the newer `function` answered `code`; remembers a lasting refusal. */
+bool falls_back(struct device *device, enum function function, nvmlReturn_t code);
+/* For a newer call that has an older one behind it. */
+#define TRY(device, name, ...) \
+    ((device)->unusable[FUNCTION_##name] ? NVML_ERROR_FUNCTION_NOT_FOUND : CALL((device)->nvml, name, __VA_ARGS__))
+
+struct device *device_new(struct probe *probe, struct device *parent);
+void device_free(struct device *device);

@@ -1,0 +1,125 @@
+/* PCIe traffic without GPM. The driver's byte counters have 32 bits and can wrap in 70 ms, so they are read twice in
+ * quick succession. A driver that lacks them has a call that watches for as long, blocking all the while. */
+#include "base/clock.h"
+#include "probe/readers.h"
+
+#include <time.h>
+
+#define GAP (20 * MILLISECOND)
+#define LONGEST_GAP (60 * MILLISECOND)
+
+nvmlReturn_t read_pcie_capacity(READER_PARAMETERS)
+{
+    /* Of one lane, by generation, after line coding. */
+    static const double lane_rates[] = {250e6, 500e6, 8e9 / 8.125, 16e9 / 8.125, 32e9 / 8.125, 64e9 / 8 * 242 / 256};
+    unsigned generation = 0, lanes = 0;
+    nvmlReturn_t code = CALL(device->nvml, nvmlDeviceGetMaxPcieLinkGeneration, device->handle, &generation);
+    if (code == NVML_SUCCESS)
+        code = CALL(device->nvml, nvmlDeviceGetMaxPcieLinkWidth, device->handle, &lanes);
+    if (code == NVML_SUCCESS && generation >= 1 && generation <= COUNT_OF(lane_rates))
+        report_real(device, slot, lane_rates[generation - 1] * lanes);
+    return code;
+}
+
+void report_pcie_rate(struct device *device, unsigned slot)
+{
+    if (!device->pcie.ready) {
+        device->pcie.wanted |= device->dear_due;
+        report_nothing(device, slot);
+    } else if (code_status(device->pcie.code) == VALUE_UNSUPPORTED && reading_set_has(&device->gpm.replaced, slot)) {
+        report_failure(device, slot, device->pcie.code);
+    } else {
+        report_paced(device, slot, device->pcie.code, device->pcie.rates[slot == READING_PCIE_RX], TIER_DEAR);
+    }
+}
+
+int64_t pcie_lead_time(const struct probe *probe)
+{
+    int64_t shared = 0, blocking = 0;
+    for (size_t i = 0; i < probe->device_count; i++) {
+        const struct device *device = probe->devices[i];
+        if (device->pcie.wanted && device->pcie.counters_absent)
+            blocking += 2 * GAP;
+        else if (device->pcie.wanted)
+            shared = GAP;
+    }
+    return shared + blocking ? shared + blocking + GAP / 2 : 0;
+}
+
+static nvmlReturn_t take_mark(struct device *device, struct counter_mark *mark)
+{
+    nvmlFieldValue_t pair[2] = {{NVML_FI_DEV_PCIE_COUNT_TX_BYTES}, {NVML_FI_DEV_PCIE_COUNT_RX_BYTES}};
+    library_focus(device->nvml, &device->target);
+    int64_t before = monotonic_now();
+    ask_fields(device, pair, 2);
+    mark->time = monotonic_now();
+    for (size_t way = 0; way < 2; way++)
+        mark->counts[way] = value_integer(pair[way].valueType, pair[way].value);
+    /* If we lost the CPU during the call, the moment of the count is too vague for so short a gap. */
+    if (mark->time - before > GAP / 8)
+        mark->time = 0;
+    return pair[0].nvmlReturn ? pair[0].nvmlReturn : pair[1].nvmlReturn;
+}
+
+static void finish(struct device *device, nvmlReturn_t code)
+{
+    device->pcie.code = code;
+    device->pcie.ready = true;
+    device->pcie.wanted = false;
+}
+
+static void compare_marks(struct device *device)
+{
+    struct counter_mark second;
+    const struct counter_mark *first = &device->pcie.mark;
+    nvmlReturn_t code = take_mark(device, &second);
+    int64_t gap = second.time - first->time;
+    if (code == NVML_SUCCESS && (!first->time || !second.time || gap > LONGEST_GAP)) {
+        /* Tried again before the next round. If the calls are always this slow, the driver's own watch is better. */
+        device->pcie.counters_absent = ++device->pcie.misses > 3;
+        return;
+    }
+    device->pcie.misses = 0;
+    for (size_t way = 0; way < 2; way++)
+        device->pcie.rates[way] = (uint32_t)(second.counts[way] - first->counts[way]) / to_seconds(gap);
+    finish(device, code);
+}
+
+static void watch_throughput(struct device *device)
+{
+    nvmlReturn_t code = NVML_SUCCESS;
+    library_focus(device->nvml, &device->target);
+    for (unsigned way = NVML_PCIE_UTIL_TX_BYTES; way <= NVML_PCIE_UTIL_RX_BYTES && code == NVML_SUCCESS; way++) {
+        unsigned kibibytes = 0;
+        code = CALL(device->nvml, nvmlDeviceGetPcieThroughput, device->handle, way, &kibibytes);
+        device->pcie.rates[way] = 1024.0 * kibibytes;
+    }
+    finish(device, code);
+}
+
+void measure_pcie(struct probe *probe)
+{
+    struct device *marked[GPU_LIMIT];
+    size_t count = 0;
+    for (size_t i = 0; i < probe->device_count; i++) {
+        struct device *device = probe->devices[i];
+        device->pcie.ready = false;
+        if (!device->pcie.wanted || device->pcie.counters_absent || device->gone)
+            continue;
+        nvmlReturn_t code = take_mark(device, &device->pcie.mark);
+        device->pcie.counters_absent = code_status(code) == VALUE_UNSUPPORTED;
+        if (code == NVML_SUCCESS)
+            marked[count++] = device;
+        else if (!device->pcie.counters_absent)
+            finish(device, code);
+    }
+    if (count)
+        nanosleep(&(struct timespec){.tv_nsec = GAP}, NULL);
+    for (size_t i = 0; i < count; i++)
+        compare_marks(marked[i]);
+    for (size_t i = 0; i < probe->device_count; i++) {
+        struct device *device = probe->devices[i];
+        if (device->pcie.wanted && device->pcie.counters_absent && !device->gone)
+            watch_throughput(device);
+    }
+}

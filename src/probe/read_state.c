@@ -1,0 +1,134 @@
+/* Readers of a GPU's load, heat and modes that need more than a plain call. */
+#include "probe/readers.h"
+
+#include <stdio.h>
+
+nvmlReturn_t read_utilization(READER_PARAMETERS)
+{
+    nvmlUtilization_t rates = {0};
+    nvmlReturn_t code = CALL(device->nvml, nvmlDeviceGetUtilizationRates, device->handle, &rates);
+    answer_integer(device, READING_UTILIZATION, code, rates.gpu);
+    return answer_integer(device, READING_MEMORY_BUSY, code, rates.memory);
+}
+
+nvmlReturn_t read_temperature(READER_PARAMETERS)
+{
+    /* The old call is the better proven, and the new one is there for drivers that drop it. */
+    unsigned degrees = 0;
+    nvmlReturn_t code = TRY(device, nvmlDeviceGetTemperature, device->handle, NVML_TEMPERATURE_GPU, &degrees);
+    if (code_status(code) != VALUE_UNSUPPORTED || !falls_back(device, FUNCTION_nvmlDeviceGetTemperature, code))
+        return answer_integer(device, slot, code, degrees);
+    nvmlTemperature_t sensor = {.version = nvmlTemperature_v1, .sensorType = NVML_TEMPERATURE_GPU};
+    code = CALL(device->nvml, nvmlDeviceGetTemperatureV, device->handle, &sensor);
+    return answer_integer(device, slot, code, sensor.temperature);
+}
+
+nvmlReturn_t read_temperature_margin(READER_PARAMETERS)
+{
+    nvmlMarginTemperature_t margin = {.version = nvmlMarginTemperature_v1};
+    nvmlReturn_t code = CALL(device->nvml, nvmlDeviceGetMarginTemperature, device->handle, &margin);
+    return answer_integer(device, slot, code, margin.marginTemperature);
+}
+
+nvmlReturn_t read_power_range(READER_PARAMETERS)
+{
+    unsigned low = 0, high = 0;
+    nvmlReturn_t code = CALL(device->nvml, nvmlDeviceGetPowerManagementLimitConstraints, device->handle, &low, &high);
+    answer_integer(device, READING_POWER_LIMIT_MIN, code, low);
+    return answer_integer(device, READING_POWER_LIMIT_MAX, code, high);
+}
+
+nvmlReturn_t read_clock_events(READER_PARAMETERS)
+{
+    unsigned long long reasons = 0;
+    nvmlReturn_t code = TRY(device, nvmlDeviceGetCurrentClocksEventReasons, device->handle, &reasons);
+    if (falls_back(device, FUNCTION_nvmlDeviceGetCurrentClocksEventReasons, code) && code != CODE_BANNED)
+        code = CALL(device->nvml, nvmlDeviceGetCurrentClocksThrottleReasons, device->handle, &reasons);
+    return answer_integer(device, slot, code, (int64_t)reasons);
+}
+
+nvmlReturn_t read_performance_state(READER_PARAMETERS)
+{
+    unsigned state = 0;
+    nvmlReturn_t code = CALL(device->nvml, nvmlDeviceGetPerformanceState, device->handle, &state);
+    return answer_integer(device, slot, state == NVML_PSTATE_UNKNOWN ? NVML_ERROR_NO_DATA : code, state);
+}
+
+nvmlReturn_t read_compute_mode(READER_PARAMETERS)
+{
+    /* DCGM numbers the modes without the one that NVIDIA withdrew. */
+    unsigned mode = 0;
+    nvmlReturn_t code = CALL(device->nvml, nvmlDeviceGetComputeMode, device->handle, &mode);
+    return answer_integer(device, slot, code, mode >= NVML_COMPUTEMODE_PROHIBITED ? mode - 1 : 0);
+}
+
+nvmlReturn_t read_license(READER_PARAMETERS)
+{
+    nvmlGridLicensableFeatures_t list = {0};
+    nvmlReturn_t code = CALL(device->nvml, nvmlDeviceGetGridLicensableFeatures_v4, device->handle, &list);
+    if (code != NVML_SUCCESS || !list.isGridLicenseSupported)
+        return answer_integer(device, slot, code, 0);
+    for (unsigned i = 0; i < list.licensableFeaturesCount && i < COUNT_OF(list.gridLicensableFeatures); i++) {
+        if (list.gridLicensableFeatures[i].featureCode == NVML_GRID_LICENSE_FEATURE_CODE_VGPU)
+            return answer_integer(device, slot, code, list.gridLicensableFeatures[i].featureState > 0);
+    }
+    return NVML_ERROR_NO_DATA;
+}
+
+nvmlReturn_t read_inforom_validity(READER_PARAMETERS)
+{
+    nvmlReturn_t code = CALL(device->nvml, nvmlDeviceValidateInforom, device->handle);
+    bool corrupt = code == NVML_ERROR_CORRUPTED_INFOROM;
+    return answer_integer(device, slot, corrupt ? NVML_SUCCESS : code, !corrupt);
+}
+
+static int64_t dcgm_status(nvmlReturn_t code)
+{
+    switch (code) {
+    case NVML_SUCCESS:
+        return 0;
+    case NVML_ERROR_NOT_SUPPORTED:
+        return -6;
+    case NVML_ERROR_TIMEOUT:
+        return -11;
+    case NVML_ERROR_NO_PERMISSION:
+        return -17;
+    case NVML_ERROR_GPU_IS_LOST:
+        return -18;
+    case NVML_ERROR_RESET_REQUIRED:
+        return -19;
+    default:
+        return -8; /* "an NVML error" */
+    }
+}
+
+nvmlReturn_t read_fabric(READER_PARAMETERS)
+{
+    enum {
+        REGISTRATION_FAILED = 4
+    };
+    nvmlGpuFabricInfoV_t info = {.version = nvmlGpuFabricInfo_v3};
+    nvmlReturn_t code = CALL(device->nvml, nvmlDeviceGetGpuFabricInfoV, device->handle, &info);
+    if (code == NVML_ERROR_ARGUMENT_VERSION_MISMATCH || code == NVML_ERROR_INVALID_ARGUMENT) {
+        info = (nvmlGpuFabricInfoV_t){.version = nvmlGpuFabricInfo_v2};
+        code = CALL(device->nvml, nvmlDeviceGetGpuFabricInfoV, device->handle, &info);
+    }
+    if (code != NVML_SUCCESS)
+        return code;
+    bool completed = info.state == NVML_GPU_FABRIC_STATE_COMPLETED;
+    report_integer(device, READING_FABRIC_STATE, completed && info.status ? REGISTRATION_FAILED : info.state);
+    if (!completed)
+        return info.state == NVML_GPU_FABRIC_STATE_NOT_SUPPORTED ? NVML_ERROR_NOT_SUPPORTED : NVML_ERROR_NOT_READY;
+
+    char cluster[40];
+    int length = 0;
+    for (int i = 0; i < NVML_GPU_FABRIC_UUID_LEN; i++)
+        length += sprintf(cluster + length, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", info.clusterUuid[i]);
+    report_text(device, READING_FABRIC_CLUSTER, cluster);
+    report_integer(device, READING_FABRIC_ERROR, dcgm_status(info.status));
+    report_integer(device, READING_FABRIC_CLIQUE, info.cliqueId);
+    report_integer(device, READING_FABRIC_HEALTH_MASK, info.healthMask);
+    if (info.version == nvmlGpuFabricInfo_v3)
+        report_integer(device, READING_FABRIC_HEALTH, info.healthSummary);
+    return NVML_SUCCESS;
+}
