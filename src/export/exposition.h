@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+struct exposition;
+struct gpu;
+
 enum metric_type {
     GAUGE,
     COUNTER,
@@ -17,6 +20,8 @@ struct family {
     enum metric_type type;
     const char *labels; /* for the manual: those beyond the set's own */
     const char *help;
+    /* For a family whose samples come from one GPU at a time; see scrape_families. */
+    void (*write)(struct exposition *out, const char *labels, const struct gpu *gpu);
 };
 
 struct exposition {

@@ -38,6 +38,15 @@ const char *catalog_key(const struct reading_info *row, char out[TEXT_SIZE])
     return out;
 }
 
+const char *tier_name(enum tier tier)
+{
+    static const char *const names[] = {[TIER_ONCE] = "once",
+                                        [TIER_FAST] = "every sample",
+                                        [TIER_DEAR] = "every 5th sample",
+                                        [TIER_SLOW] = "every 30th sample"};
+    return names[tier];
+}
+
 void reading_set_add_row(struct reading_set *set, const struct reading_info *row)
 {
     for (unsigned i = 0; i < row->count; i++)

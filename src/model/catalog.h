@@ -73,6 +73,9 @@ const struct reading_info *catalog_row(enum reading slot);
 /* The row's key in lower case, as labels and JSON spell it. Returns `out`. */
 const char *catalog_key(const struct reading_info *row, char out[TEXT_SIZE]);
 
+/* "every 5th sample" */
+const char *tier_name(enum tier tier);
+
 struct reading_set {
     uint64_t words[(READING_COUNT + 63) / 64];
 };

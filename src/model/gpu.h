@@ -7,8 +7,17 @@
 enum {
     PROCESS_LIMIT = 1024, /* on one GPU */
     ADDRESS_SIZE = 32,
-    CLOCK_EVENT_COUNT = 9,
     UNKNOWN = -1, /* for a quantity that cannot be negative */
+};
+
+/* Bits of READING_CLOCK_EVENTS. */
+enum {
+    CLOCK_POWER_CAP = 2,
+    CLOCK_HW_SLOWDOWN = 3,
+    CLOCK_SW_THERMAL = 5,
+    CLOCK_HW_THERMAL = 6,
+    CLOCK_POWER_BRAKE = 7,
+    CLOCK_EVENT_COUNT = 9,
 };
 
 enum gpu_status {
@@ -83,9 +92,12 @@ struct gpu {
     char address[ADDRESS_SIZE]; /* PCI, as NVML spells it: "00000000:3B:00.0" */
     int index;                  /* NVML's, and the `gpu` label */
     int minor;                  /* N of /dev/nvidiaN, or UNKNOWN */
+    char driver_version[32];
+    bool unified_memory;
 
     enum gpu_status status;
     char status_detail[160];
+    unsigned status_code; /* the return code behind the status, if there is one */
     bool up;            /* its readings are fresh */
     int64_t sampled_at; /* monotonic; 0 before the first sample */
 

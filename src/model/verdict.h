@@ -79,9 +79,11 @@ struct xid_record {
     int64_t first_wall, last_wall;
     int64_t last_seen; /* monotonic */
     struct window recent;
+    int unmatched; /* events that only the driver (above 0) or only the kernel log (below) has yet reported */
 };
 
 struct xid_log {
+    bool watched; /* some source of XIDs has worked, so a count of zero means something */
     struct xid_record *records;
     size_t record_count;
     uint64_t totals[CAUSE_COUNT];

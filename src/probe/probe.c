@@ -60,6 +60,13 @@ static bool send_driver(struct probe *probe, const struct driver_record *driver)
     return send_frame(probe) && driver->code == NVML_SUCCESS;
 }
 
+static bool send_events(struct probe *probe)
+{
+    begin_frame(probe, FRAME_EVENTS);
+    drain_events(probe);
+    return send_frame(probe);
+}
+
 static void open_gpu(struct probe *probe, const struct target *target)
 {
     struct library *nvml = &probe->nvml;
@@ -159,9 +166,7 @@ static void run_rounds(struct probe *probe, struct driver_record *driver)
 {
     unsigned refreshes = probe->nvml.page->refreshes;
     for (int64_t next = monotonic_now();; probe->round++) {
-        begin_frame(probe, FRAME_EVENTS);
-        drain_events(probe);
-        if (!send_frame(probe))
+        if (!send_events(probe))
             return;
         unsigned asked = probe->nvml.page->refreshes;
         for (size_t i = 0; asked != refreshes && i < probe->device_count; i++)
@@ -217,6 +222,7 @@ int probe_main(void)
     if (send_driver(&probe, &driver)) {
         open_gpus(&probe);
         run_rounds(&probe, &driver);
+        send_events(&probe); /* the next probe hears only of those after it registered */
     }
     library_focus(&probe.nvml, NULL);
     for (size_t i = 0; i < probe.device_count; i++)

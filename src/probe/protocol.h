@@ -1,6 +1,7 @@
 /* How the agent and a probe talk. Both are the same binary, so plain structs cross the socket and the shared page. */
 #pragma once
 
+#include "model/codes.h"
 #include "model/gpu.h"
 #include "probe/nvml.h"
 
@@ -14,7 +15,6 @@ enum {
     PROBE_SOCKET_FD = 4, /* frames flow to the agent; when it closes its end, the probe shuts NVML down and exits */
     BAN_LIMIT = 64,
     FRAME_LIMIT = 8 << 20,
-    CODE_BANNED = 60000, /* beside NVML's return codes: the call crashed before, and was not made */
 };
 
 enum function {
@@ -25,8 +25,6 @@ enum function {
 };
 
 const char *function_name(enum function function);
-/* "GPU is lost" */
-const char *code_text(unsigned code);
 
 /* A GPU, before it is known by its UUID. With no address and an UNKNOWN index, the driver as a whole. */
 struct target {

@@ -1,0 +1,125 @@
+#include "export/dcgm_entity.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+
+const struct readings *dcgm_readings(const struct dcgm_entity *entity, const struct reading_info *row)
+{
+    if (entity->instance && (row->flags & IS_PER_INSTANCE))
+        return &entity->instance->readings;
+    return entity->instance && (row->flags & IS_OWN_TO_GPU) ? NULL : &entity->gpu->readings;
+}
+
+static void add_model(struct buffer *labels, const char *name, const struct gpu *gpu, bool replace_blanks)
+{
+    char model[TEXT_SIZE];
+    COPY_TEXT(model, gpu->model);
+    char *start = replace_blanks ? trim(model) : model;
+    char *to = start;
+    for (const char *from = start; *from; from++) {
+        if (!replace_blanks || !isspace((unsigned char)*from))
+            *to++ = *from;
+        else if (!isspace((unsigned char)from[1]))
+            *to++ = '-';
+    }
+    *to = '\0';
+    label_add(labels, name, start);
+}
+
+static void add_place(struct buffer *labels, const char *uuid_name, const struct gpu *gpu)
+{
+    char device[32];
+    snprintf(device, sizeof(device), "nvidia%d", gpu->index); /* the index, not the minor: series depend on it */
+    label_add_integer(labels, "gpu", gpu->index);
+    label_add(labels, uuid_name, gpu->uuid);
+    label_add(labels, "pci_bus_id", gpu->address);
+    label_add(labels, "device", device);
+}
+
+static void add_label_row(struct dcgm_entity *entity, const struct dcgm_field *field)
+{
+    const struct readings *readings = field->kind == DCGM_READING ? dcgm_readings(entity, field->row) : NULL;
+    if (field->kind == DCGM_READING && field->slot == READING_DRIVER_VERSION && *entity->gpu->driver_version) {
+        /* Kept while the GPU is down, so that its XID and health series stay the same series. */
+        label_add(&entity->labels, field->name, entity->gpu->driver_version);
+        return;
+    }
+    if (!readings || field->per_link || readings_at(readings, field->slot)->status != VALUE_OK)
+        return;
+    const struct value *value = readings_at(readings, field->slot);
+    AUTO_BUFFER struct buffer text = {0};
+    if (value->is_text)
+        buffer_add(&text, value->text);
+    else if (!value->is_real && field->unit == field->row->unit)
+        buffer_add_integer(&text, value->integer);
+    else
+        buffer_add_real(&text, unit_convert(readings_number(readings, field->slot), field->row->unit, field->unit));
+    label_add(&entity->labels, field->name, buffer_text(&text));
+}
+
+static void add_entity(const struct scrape *scrape, const struct gpu *gpu, const struct instance *instance,
+                       struct dcgm_entities *out)
+{
+    const struct export_options *options = scrape->options;
+    struct dcgm_entity *entity = APPEND(out->items, out->count);
+    *entity = (struct dcgm_entity){gpu, instance};
+    add_place(&entity->labels, options->old_namespace ? "uuid" : "UUID", gpu);
+    add_model(&entity->labels, "modelName", gpu, options->replace_blanks);
+    if (instance) {
+        label_add(&entity->labels, "GPU_I_PROFILE", instance->is.profile);
+        label_add_integer(&entity->labels, "GPU_I_ID", instance->is.id);
+    }
+    if (!options->no_hostname && options->host_label != HOST_LABEL_LOWER)
+        label_add(&entity->labels, "Hostname", scrape->snapshot->hostname);
+    if (!options->no_hostname && options->host_label != HOST_LABEL_UPPER)
+        label_add(&entity->labels, "hostname", scrape->snapshot->hostname);
+    for (size_t i = 0; i < options->counters.count; i++) {
+        if (options->counters.items[i].type == COUNTER_LABEL)
+            add_label_row(entity, &options->counters.items[i].field);
+    }
+}
+
+static bool is_chosen(const struct entity_choice *choice, uint64_t id)
+{
+    return choice->wanted && (!choice->listed || (id < ENTITY_LIMIT && choice->ids[id]));
+}
+
+void dcgm_entities_list(const struct scrape *scrape, bool physical, struct dcgm_entities *out)
+{
+    const struct selection *selection = &scrape->options->devices;
+    bool flexible = !selection->gpus.wanted && !selection->instances.wanted;
+    for (size_t i = 0; i < scrape->snapshot->gpu_count; i++) {
+        const struct gpu *gpu = scrape->snapshot->gpus[i];
+        if (physical || (flexible ? gpu->instance_count == 0 : is_chosen(&selection->gpus, (uint64_t)gpu->index)))
+            add_entity(scrape, gpu, NULL, out);
+        uint64_t first_id = (uint64_t)gpu->index * readings_bits(&gpu->readings, READING_MIG_SLICES);
+        for (size_t j = 0; !physical && j < gpu->instance_count; j++) {
+            if (flexible || is_chosen(&selection->instances, first_id + gpu->instances[j].is.position))
+                add_entity(scrape, gpu, &gpu->instances[j], out);
+        }
+    }
+}
+
+void dcgm_entities_done(struct dcgm_entities *entities)
+{
+    for (size_t i = 0; i < entities->count; i++)
+        buffer_done(&entities->items[i].labels);
+    free(entities->items);
+}
+
+void dcgm_link_labels(const struct scrape *scrape, const struct gpu *gpu, unsigned link, struct buffer *out)
+{
+    label_add_integer(out, "nvlink", link);
+    add_place(out, "gpu_uuid", gpu);
+    add_model(out, "model_name", gpu, scrape->options->replace_blanks);
+    if (!scrape->options->no_hostname)
+        label_add(out, "hostname", scrape->snapshot->hostname);
+}
+
+void dcgm_write(struct scrape *scrape, const struct dcgm_entity *entity, const char *more, double value)
+{
+    exposition_real(&scrape->out, entity->labels.data, more, value);
+}

@@ -1,0 +1,31 @@
+/* The things that DCGM series are about, and their labels. */
+#pragma once
+
+#include "export/metrics.h"
+
+struct dcgm_entity {
+    const struct gpu *gpu;
+    const struct instance *instance; /* or NULL for the GPU itself */
+    struct buffer labels;            /* the fixed ones, and the rows of type `label` */
+};
+
+struct dcgm_entities {
+    struct dcgm_entity *items;
+    size_t count;
+};
+
+/* Those that -d selects, or with `physical` every GPU. */
+void dcgm_entities_list(const struct scrape *scrape, bool physical, struct dcgm_entities *out);
+void dcgm_entities_done(struct dcgm_entities *entities);
+
+/* The fixed labels of one NVLink's series. */
+void dcgm_link_labels(const struct scrape *scrape, const struct gpu *gpu, unsigned link, struct buffer *out);
+
+/* Where the entity's value of a reading is kept, or NULL if DCGM gives it none. */
+const struct readings *dcgm_readings(const struct dcgm_entity *entity, const struct reading_info *row);
+
+/* Every DCGM sample goes through here. `more` may be NULL. */
+void dcgm_write(struct scrape *scrape, const struct dcgm_entity *entity, const char *more, double value);
+
+/* The fields that are not readings; in dcgm_events.c. */
+void dcgm_write_derived(struct scrape *scrape, const struct dcgm_entity *entity, enum dcgm_kind kind);

@@ -1,0 +1,92 @@
+/* The native set's verdicts and XIDs. */
+#include "export/metrics.h"
+
+#include "base/clock.h"
+
+static void write_up(struct exposition *out, const char *labels, const struct gpu *gpu)
+{
+    exposition_integer(out, labels, NULL, gpu->up);
+}
+
+static void write_status(struct exposition *out, const char *labels, const struct gpu *gpu)
+{
+    if (gpu->status != GPU_ACTIVE)
+        exposition_labelled(out, labels, "status", gpu_status_name(gpu->status), 1);
+}
+
+static void write_health(struct exposition *out, const char *labels, const struct gpu *gpu)
+{
+    if (gpu->verdict.severity != SEVERITY_UNKNOWN)
+        exposition_integer(out, labels, NULL, gpu->verdict.severity);
+}
+
+static void write_issues(struct exposition *out, const char *labels, const struct gpu *gpu)
+{
+    for (size_t i = 0; i < gpu->verdict.issue_count; i++) {
+        const struct issue *issue = &gpu->verdict.issues[i];
+        AUTO_BUFFER struct buffer more = {0};
+        label_add(&more, "issue", issue->name);
+        label_add(&more, "severity", severity_name(issue->severity));
+        label_add(&more, "action", action_name(issue->action));
+        exposition_integer(out, labels, more.data, 1);
+    }
+}
+
+static void write_xid_totals(struct exposition *out, const char *labels, const struct gpu *gpu)
+{
+    for (enum xid_cause cause = 0; gpu->xids.watched && cause < CAUSE_COUNT; cause++)
+        exposition_labelled(out, labels, "cause", xid_cause_name(cause), (double)gpu->xids.totals[cause]);
+}
+
+static void write_xid_times(struct exposition *out, const char *labels, const struct gpu *gpu)
+{
+    for (size_t i = 0; i < gpu->xids.record_count; i++) {
+        const struct xid_record *record = &gpu->xids.records[i];
+        AUTO_BUFFER struct buffer more = {0};
+        label_add_integer(&more, "xid", record->code);
+        label_add(&more, "cause", xid_cause_name(record->cause));
+        exposition_real(out, labels, more.data, to_seconds(record->last_wall / MILLISECOND * MILLISECOND));
+    }
+}
+
+static void write_xid_events(struct exposition *out, const char *labels, const struct gpu *gpu)
+{
+    enum value_status status = readings_at(&gpu->readings, READING_XID_EVENTS)->status;
+    if (status != VALUE_UNREAD)
+        exposition_integer(out, labels, NULL, status == VALUE_OK);
+}
+
+static void write_rejections(struct exposition *out, const char *labels, const struct gpu *gpu)
+{
+    char key[TEXT_SIZE];
+    for (size_t i = 0; i < gpu->rejection_count; i++)
+        exposition_labelled(out, labels, "reading", catalog_key(gpu->rejections[i].row, key),
+                            (double)gpu->rejections[i].count);
+}
+
+static const struct family families[] = {
+    {"gpumeter_gpu_up", GAUGE, NULL, "Whether the GPU's readings are fresh", write_up},
+    {"gpumeter_gpu_status", GAUGE, "status", "1 while the GPU is not being read, with the reason", write_status},
+    {"gpumeter_gpu_health", GAUGE, NULL, "0 ok, 1 degraded, 2 failed; absent when it cannot be told", write_health},
+    {"gpumeter_gpu_issue", GAUGE, "issue, severity, action", "1 for each thing that is wrong", write_issues},
+    {"gpumeter_gpu_xid_total", COUNTER, "cause", "XIDs since the agent started; absent if no source of them works",
+     write_xid_totals},
+    {"gpumeter_gpu_xid_last_timestamp_seconds", GAUGE, "xid, cause", "When each XID was last seen", write_xid_times},
+    {"gpumeter_gpu_xid_events_readable", GAUGE, NULL, "Whether the driver reports this GPU's XIDs to the agent",
+     write_xid_events},
+    {"gpumeter_readings_rejected_total", COUNTER, "reading", "Impossible values that were dropped", write_rejections},
+};
+
+static void render(struct scrape *scrape)
+{
+    scrape_families(scrape, families, COUNT_OF(families));
+}
+
+const struct exporter health_exporter = {
+    .set = SET_NATIVE,
+    .render = render,
+    .title = "`native`: health",
+    .introduction = "Each has the labels `hostname`, `gpu` and `uuid`. [Health](health.md) explains the issues and statuses.",
+    .families = families,
+    .family_count = COUNT_OF(families),
+};

@@ -1,0 +1,120 @@
+/* The native set's readings and counters, of GPUs and of MIG instances. */
+#include "export/metrics.h"
+
+#include <stdio.h>
+
+static void write_info(struct exposition *out, const char *labels, const struct gpu *gpu)
+{
+    AUTO_BUFFER struct buffer more = {0};
+    label_add(&more, "model", gpu->model);
+    label_add(&more, "pci_bus_id", gpu->address);
+    label_add(&more, "driver", gpu->driver_version);
+    if (gpu->minor != UNKNOWN)
+        label_add_integer(&more, "minor", gpu->minor);
+    if (gpu->unified_memory)
+        label_add(&more, "memory", "unified");
+    if (out->simulated)
+        label_add(&more, "simulated", "true");
+    exposition_integer(out, labels, more.data, 1);
+}
+
+static void write_energy(struct exposition *out, const char *labels, const struct gpu *gpu)
+{
+    if (gpu->counters.has_energy)
+        exposition_real(out, labels, NULL, gpu->counters.energy);
+}
+
+static void write_throttling(struct exposition *out, const char *labels, const struct gpu *gpu)
+{
+    /* The other reasons are idleness and settings, which take nothing from anyone. */
+    static const unsigned bits[] = {CLOCK_POWER_CAP, CLOCK_HW_SLOWDOWN, CLOCK_SW_THERMAL, CLOCK_HW_THERMAL,
+                                    CLOCK_POWER_BRAKE};
+    for (size_t i = 0; gpu->counters.has_clock_events && i < COUNT_OF(bits); i++)
+        exposition_labelled(out, labels, "reason", clock_event_name(bits[i]), gpu->counters.clock_event_seconds[bits[i]]);
+}
+
+static void write_instances(struct exposition *out, const char *labels, const struct gpu *gpu)
+{
+    for (size_t i = 0; i < gpu->instance_count; i++) {
+        const struct instance *instance = &gpu->instances[i];
+        AUTO_BUFFER struct buffer more = {0};
+        label_add_integer(&more, "mig", instance->is.id);
+        label_add(&more, "profile", instance->is.profile);
+        label_add(&more, "mig_uuid", instance->is.uuids[0]);
+        label_add_integer(&more, "slices", instance->is.slices);
+        exposition_integer(out, labels, more.data, 1);
+    }
+}
+
+static const struct family families[] = {
+    {"gpumeter_gpu_info", GAUGE, "model, pci_bus_id, driver, minor, memory (unified), simulated (true)", "Always 1",
+     write_info},
+    {"gpumeter_gpu_energy_joules_total", COUNTER, NULL, "Energy used while the agent watched", write_energy},
+    {"gpumeter_gpu_throttled_seconds_total", COUNTER, "reason", "Time with the clocks held down", write_throttling},
+    {"gpumeter_mig_info", GAUGE, "mig, profile, mig_uuid, slices", "1 for each MIG instance", write_instances},
+};
+
+static struct family view_of(const struct reading_info *row, bool of_instance, char name[TEXT_SIZE])
+{
+    snprintf(name, TEXT_SIZE, "gpumeter_%s_%s", of_instance ? "mig" : "gpu", row->native);
+    return (struct family){name, row->flags & IS_TOTAL ? COUNTER : GAUGE, of_instance ? "mig, profile" : NULL, row->help};
+}
+
+static void write_instance_readings(struct scrape *scrape, const struct reading_info *row, size_t position)
+{
+    const struct gpu *gpu = scrape->snapshot->gpus[position];
+    for (size_t i = 0; i < gpu->instance_count; i++) {
+        AUTO_BUFFER struct buffer more = {0};
+        label_add_integer(&more, "mig", gpu->instances[i].is.id);
+        label_add(&more, "profile", gpu->instances[i].is.profile);
+        scrape_reading(scrape, scrape->gpu_labels[position], more.data, &gpu->instances[i].readings, row->first,
+                       unit_base(row->unit));
+    }
+}
+
+static void render(struct scrape *scrape)
+{
+    const struct snapshot *snapshot = scrape->snapshot;
+    scrape_families(scrape, families, COUNT_OF(families));
+    for (const struct reading_info *row = catalog; row < catalog + catalog_size; row++) {
+        if (!row->native)
+            continue;
+        char name[TEXT_SIZE];
+        struct family family = view_of(row, false, name);
+        exposition_begin(&scrape->out, &family, NULL);
+        for (size_t i = 0; i < snapshot->gpu_count; i++)
+            scrape_reading(scrape, scrape->gpu_labels[i], NULL, &snapshot->gpus[i]->readings, row->first,
+                           unit_base(row->unit));
+        family = view_of(row, true, name);
+        exposition_begin(&scrape->out, &family, NULL);
+        for (size_t i = 0; (row->flags & IS_PER_INSTANCE) && i < snapshot->gpu_count; i++)
+            write_instance_readings(scrape, row, i);
+    }
+}
+
+static void describe(struct buffer *out)
+{
+    for (int of_instance = 0; of_instance < 2; of_instance++) {
+        for (const struct reading_info *row = catalog; row < catalog + catalog_size; row++) {
+            if (!row->native || (of_instance && !(row->flags & IS_PER_INSTANCE)))
+                continue;
+            char name[TEXT_SIZE];
+            struct family family = view_of(row, of_instance, name);
+            reference_row(out, &family, tier_name(row->tier));
+        }
+    }
+}
+
+const struct exporter native_exporter = {
+    .set = SET_NATIVE,
+    .render = render,
+    .title = "`native`: devices",
+    .introduction = "Each has the labels `hostname`, `gpu` (NVML's index, as in nvidia-smi) and `uuid`, and is in base "
+                    "units. MIG instances\nhave families of their own, so a sum never counts a card twice; `mig` is "
+                    "the GPU instance id. The `_active` and\noccupancy readings need a Hopper or later GPU. Without "
+                    "one, PCIe rates are a 20 ms look at the driver's counters and\nNVLink rates a mean of them, both "
+                    "at every 5th sample.",
+    .families = families,
+    .family_count = COUNT_OF(families),
+    .describe = describe,
+};

@@ -1,0 +1,72 @@
+/* The `process` set, and what the `cce` set shares with it: one series for each process. */
+#include "export/process.h"
+
+#include <math.h>
+
+double process_figure(const struct gpu *gpu, const struct process *process, enum process_figure figure)
+{
+    const double figures[] = {
+        [FIGURE_SM] = process->sm,
+        [FIGURE_ENCODER] = process->encoder,
+        [FIGURE_DECODER] = process->decoder,
+        [FIGURE_MEMORY_BUSY] = process->memory_busy,
+        [FIGURE_MEMORY] = (double)process->memory,
+        [FIGURE_MEMORY_SHARE] = (double)process->memory,
+        [FIGURE_PRESENT] = 1,
+    };
+    if (figures[figure] < 0)
+        return NAN;
+    if (figure != FIGURE_MEMORY_SHARE)
+        return figures[figure];
+    const struct instance *instance = gpu_find_instance(gpu, process->instance);
+    const struct readings *readings = instance ? &instance->readings : &gpu->readings;
+    return 100 * figures[figure] /
+           (readings_number(readings, READING_MEMORY_USED) + readings_number(readings, READING_MEMORY_FREE));
+}
+
+void write_processes(struct exposition *out, const char *labels, const struct gpu *gpu, enum process_figure figure,
+                     double divisor)
+{
+    static const char *const types[] = {"", "compute", "graphics", "compute+graphics"};
+    for (size_t i = 0; i < gpu->process_count; i++) {
+        const struct process *process = &gpu->processes[i];
+        AUTO_BUFFER struct buffer more = {0};
+        label_add_integer(&more, "pid", process->pid);
+        if (process->instance != WHOLE_GPU)
+            label_add_integer(&more, "mig", process->instance);
+        if (figure == FIGURE_PRESENT)
+            label_add(&more, "type", process->types & PROCESS_MPS_CLIENT ? "mps" : types[process->types & 3]);
+        exposition_real(out, labels, more.data, process_figure(gpu, process, figure) / divisor);
+    }
+}
+
+static const struct family families[] = {
+    [FIGURE_PRESENT] = {"gpumeter_process_info", GAUGE, "type", "1 for each process on a GPU"},
+    [FIGURE_MEMORY] = {"gpumeter_process_memory_used_bytes", GAUGE, NULL, "GPU memory of the process"},
+    [FIGURE_SM] = {"gpumeter_process_utilization_ratio", GAUGE, NULL, "Share of time that its kernels ran"},
+    [FIGURE_MEMORY_BUSY] = {"gpumeter_process_memory_busy_ratio", GAUGE, NULL,
+                            "Share of time that it read or wrote memory"},
+    [FIGURE_ENCODER] = {"gpumeter_process_encoder_utilization_ratio", GAUGE, NULL, "Its use of the video encoder"},
+    [FIGURE_DECODER] = {"gpumeter_process_decoder_utilization_ratio", GAUGE, NULL, "Its use of the video decoder"},
+};
+
+static void render(struct scrape *scrape)
+{
+    for (enum process_figure figure = 0; figure < COUNT_OF(families); figure++) {
+        exposition_begin(&scrape->out, &families[figure], NULL);
+        for (size_t i = 0; i < scrape->snapshot->gpu_count; i++)
+            write_processes(&scrape->out, scrape->gpu_labels[i], scrape->snapshot->gpus[i], figure,
+                            figure >= FIGURE_SM ? 100 : 1);
+    }
+}
+
+const struct exporter process_exporter = {
+    .set = SET_PROCESS,
+    .render = render,
+    .title = "`process`",
+    .introduction = "Each has the labels `hostname`, `gpu`, `uuid`, `pid` and, in a MIG instance, `mig`. Read at every "
+                    "5th sample, for at\nmost 1,024 processes a GPU. In a container the driver lists only the "
+                    "processes of its PID namespace. MIG gives no\nutilisation by process, and WSL no memory.",
+    .families = families,
+    .family_count = COUNT_OF(families),
+};

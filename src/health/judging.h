@@ -1,0 +1,69 @@
+/* What the rules share. Private to src/health. */
+#pragma once
+
+#include "base/memory.h"
+#include "health/health.h"
+
+/* Follows a counter, and remembers when it last grew too fast. */
+struct growth {
+    double value;
+    int64_t since;
+    double excess; /* by how much it then grew */
+    int64_t exceeded_at;
+};
+
+/* A condition that counts only after it has lasted, and until it has been gone for as long. */
+struct streak {
+    bool begun;
+    bool holds;
+    int contrary; /* samples in a row that say otherwise */
+};
+
+struct health_memory {
+    int64_t judged_sample;
+    double energy_mark;
+    bool wanted_recovery;
+    bool was_out_of_reach;
+    struct growth replays, link_crc_errors, link_recoveries;
+    struct streak thermal, power_brake, slowdown;
+    unsigned widest_link, narrow_link;
+    uint64_t links_seen;
+};
+
+struct judging {
+    const struct snapshot *snapshot;
+    const struct health_options *options;
+    struct gpu *gpu;
+    struct health_memory *memory;
+    bool new_sample;
+    struct verdict verdict;
+};
+
+struct issue_kind {
+    const char *name;
+    enum severity severity;
+    enum action action;
+    const char *dcgm_watch;
+    const char *dcgm_code;
+};
+
+struct health_memory *health_memory_of(struct gpu *gpu);
+/* Returns the new issue; NULL if one of that name is there already. */
+struct issue *raise_issue(struct judging *judging, struct issue_kind kind, const char *format, ...) PRINTF_LIKE(3, 4);
+
+void judge_xids(struct judging *judging);
+void judge_memory(struct judging *judging);
+void judge_heat_and_power(struct judging *judging);
+void judge_links(struct judging *judging);
+
+static inline double reading(const struct judging *judging, unsigned slot)
+{
+    return readings_number(&judging->gpu->readings, slot);
+}
+
+/* Whether the value came with the sample that is being judged for the first time. */
+static inline bool is_new(const struct judging *judging, unsigned slot)
+{
+    const struct value *value = readings_at(&judging->gpu->readings, slot);
+    return judging->new_sample && value->status == VALUE_OK && value->read_at == judging->gpu->sampled_at;
+}

@@ -1,0 +1,99 @@
+#include "meter/device.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <math.h>
+
+struct device_meter {
+    int64_t sampled_at;
+    double power;
+    /* Since the driver's energy counter was last read: */
+    double counter; /* its value then, or NAN */
+    int64_t counter_at;
+    double integrated; /* power over that time, or NAN if some of it is unknown */
+    double owed;       /* what the counter has shown and we have not yet; negative if we are ahead */
+    double owed_rate;  /* watts at which that is made good */
+    uint64_t clock_events;
+    int64_t polled_at;
+};
+
+/* The driver's counter sees what happens between samples, but it also resets, sticks and leaps. It is believed only
+ * as far as the power readings and the card's limit bear it out. */
+static void settle_with_counter(struct gpu *gpu, struct device_meter *meter, double counter)
+{
+    double seconds = to_seconds(gpu->sampled_at - meter->counter_at);
+    double used = counter - meter->counter;
+    double limit = readings_base(&gpu->readings, READING_POWER_LIMIT);
+    bool possible = used > 0 && used <= 1.5 * (limit > 0 ? limit : 2000) * seconds;
+    if (possible && !(used > 3 * meter->integrated || used < meter->integrated / 3)) {
+        if (!isnan(meter->integrated))
+            meter->owed += used - meter->integrated;
+        else if (isnan(meter->power))
+            meter->owed += used;
+        meter->owed_rate = fabs(meter->owed) / seconds;
+    }
+    meter->counter = counter;
+    meter->counter_at = gpu->sampled_at;
+    meter->integrated = 0;
+}
+
+static void meter_energy(struct gpu *gpu, struct device_meter *meter, double seconds)
+{
+    double power = readings_base(&gpu->readings, READING_POWER);
+    double step = seconds * (isnan(meter->power) ? power : (power + meter->power) / 2);
+    meter->power = power;
+    meter->integrated += step;
+    double counter = readings_base(&gpu->readings, READING_ENERGY);
+    if (!isnan(counter) && readings_at(&gpu->readings, READING_ENERGY)->read_at == gpu->sampled_at)
+        settle_with_counter(gpu, meter, counter);
+
+    step = isnan(step) ? 0 : step;
+    double most = meter->owed_rate * seconds;
+    double correction = fmax(fmin(meter->owed, most), -fmin(most, step));
+    meter->owed -= correction;
+    gpu->counters.last_energy = step + correction;
+    gpu->counters.energy += gpu->counters.last_energy;
+    gpu->counters.has_energy |= !isnan(power) || !isnan(counter);
+}
+
+static void meter_clock_events(struct gpu *gpu, struct device_meter *meter, double seconds,
+                               const struct device_meter_options *options)
+{
+    struct gpu_counters *counters = &gpu->counters;
+    if (isnan(readings_number(&gpu->readings, READING_CLOCK_EVENTS)))
+        return;
+    uint64_t events = readings_bits(&gpu->readings, READING_CLOCK_EVENTS);
+    /* Half a sample of slack, or jitter would skip every other poll when the two intervals are equal. */
+    bool polls = options->poll_window &&
+                 (!meter->polled_at ||
+                  gpu->sampled_at - meter->polled_at >= options->poll_interval - options->sample_interval / 2);
+    if (polls && !counters->clock_event_polls)
+        counters->clock_event_polls = allocate(CLOCK_EVENT_COUNT, sizeof(struct window));
+    for (unsigned bit = 0; bit < CLOCK_EVENT_COUNT; bit++) {
+        if (!(events >> bit & 1))
+            continue;
+        counters->clock_event_seconds[bit] += seconds;
+        counters->clock_event_starts[bit] += counters->has_clock_events && !(meter->clock_events >> bit & 1);
+        if (polls)
+            window_add(&counters->clock_event_polls[bit], options->poll_window, gpu->sampled_at, 1);
+    }
+    meter->polled_at = polls ? gpu->sampled_at : meter->polled_at;
+    meter->clock_events = events;
+    counters->has_clock_events = true;
+}
+
+void meter_device(struct gpu *gpu, const struct device_meter_options *options)
+{
+    if (!gpu->meter)
+        gpu->meter = allocate(1, sizeof(*gpu->meter));
+    struct device_meter *meter = gpu->meter;
+    int64_t elapsed = gpu->sampled_at - meter->sampled_at;
+    if (!meter->sampled_at || elapsed < 0 || elapsed > readings_lifetime(TIER_FAST, options->sample_interval)) {
+        elapsed = 0;
+        meter->power = meter->counter = NAN;
+    }
+    meter->sampled_at = gpu->sampled_at;
+    meter_energy(gpu, meter, to_seconds(elapsed));
+    meter_clock_events(gpu, meter, to_seconds(elapsed), options);
+}

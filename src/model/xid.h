@@ -1,0 +1,23 @@
+/* What each XID means. Actions follow NVIDIA's catalogue; cause and severity are our own judgement. */
+#pragma once
+
+#include "model/verdict.h"
+
+struct xid_class {
+    enum xid_cause cause;
+    enum severity severity;
+    enum action action;
+    const char *meaning;
+};
+
+/* Never NULL: a code that we do not know is counted, and leaves health alone. */
+const struct xid_class *xid_class(unsigned code);
+
+/* dcgm-exporter's err_msg label, which is part of a series' identity and so must not be reworded. */
+const char *xid_dcgm_message(unsigned code);
+
+/* For xid_record.instances. */
+static inline uint64_t xid_instance_bit(int instance)
+{
+    return instance >= 0 && instance < 64 ? UINT64_C(1) << instance : UINT64_MAX;
+}
