@@ -4,8 +4,13 @@
 #include "export/options.h"
 #include "model/snapshot.h"
 
+enum {
+    DCGM_COPY_LIMIT = 256 /* of one series */
+};
+
 struct dcgm_copy {
     char *labels; /* as from label_add; may be empty */
+    bool of_pod; /* it shows the pod's own value, and not the device's */
     /* Of the pod's own processes, or NAN: */
     double utilization; /* percent */
     double memory;      /* bytes */
@@ -19,8 +24,8 @@ struct dcgm_copies {
 /* For one GPU or MIG instance. */
 struct dcgm_owners {
     struct dcgm_copies all; /* of most series, each with the device's value */
-    /* In virtual-GPU mode, of utilisation and used memory: first the plain series, whose own values are NAN, then one
-     * for each pod. Otherwise there are none. */
+    /* In virtual-GPU mode, of utilisation and used memory: the plain series, and one for each pod.
+     * Otherwise there are none. */
     struct dcgm_copies own;
 };
 

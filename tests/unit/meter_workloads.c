@@ -1,0 +1,373 @@
+/* The meter, on snapshots built by hand: worked examples, and a seeded walk in which the sums must always hold. */
+#include "base/text.h"
+#include "meter/workloads.h"
+
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <cmocka.h>
+
+#define assert_near(left, right) assert_true(is_near((left), (right)))
+
+static bool is_near(double left, double right)
+{
+    bool near = fabs(left - right) <= 1e-7 * fmax(1, fabs(right));
+    if (!near)
+        print_error("%.12g is not %.12g\n", left, right);
+    return near;
+}
+
+static void set(struct readings *readings, unsigned slot, double number)
+{
+    struct value *value = readings_reset(readings, slot, isnan(number) ? VALUE_UNSUPPORTED : VALUE_OK);
+    value->is_real = true;
+    value->real = number;
+}
+
+static struct gpu *add_gpu(struct snapshot *snapshot)
+{
+    struct gpu *gpu = snapshot_add_gpu(snapshot, (int)snapshot->gpu_count);
+    snprintf(gpu->uuid, sizeof(gpu->uuid), "GPU-%d", gpu->index);
+    gpu->up = gpu->counters.has_energy = true;
+    gpu->status = GPU_ACTIVE;
+    set(&gpu->readings, READING_PROCESSES, 0);
+    set(&gpu->readings, READING_UTILIZATION, 0);
+    return gpu;
+}
+
+static struct instance *add_instance(struct gpu *gpu, int id, unsigned slices)
+{
+    struct instance *instance = APPEND(gpu->instances, gpu->instance_count);
+    instance->is = (struct instance_identity){.id = id, .slices = slices};
+    set(&instance->readings, READING_PROCESSES, 0);
+    set(&gpu->readings, READING_MIG_SLICES, 7);
+    return instance;
+}
+
+static int set_up(void **state)
+{
+    struct snapshot *snapshot = *state = allocate(1, sizeof(*snapshot));
+    snapshot->now = snapshot->wall = HOUR;
+    snapshot->sample_interval = SECOND;
+    snapshot->host_pids = true;
+    add_gpu(snapshot);
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    snapshot_done(*state);
+    free(*state);
+    return 0;
+}
+
+static struct identity pod(const char *name)
+{
+    struct identity who = {.kind = KIND_POD};
+    COPY_TEXT(who.name, name);
+    return who;
+}
+
+static void hold(struct snapshot *snapshot, const struct gpu *gpu, const char *name, int32_t instance, double share)
+{
+    struct identity who = pod(name);
+    holdings_add(&snapshot->workloads.holdings, &who, gpu, instance, share);
+}
+
+static struct use *run(struct snapshot *snapshot, const struct gpu *gpu, const char *name, int32_t instance, int sm)
+{
+    struct use *use = APPEND(snapshot->workloads.uses, snapshot->workloads.use_count);
+    *use = (struct use){.who = pod(name), .process = {.instance = instance, .sm = (int16_t)sm, .memory = 100}};
+    COPY_TEXT(use->gpu, gpu->uuid);
+    return use;
+}
+
+/* Lets `seconds` pass at `watts`, a sample a second. */
+static void pass(struct snapshot *snapshot, int seconds, double watts)
+{
+    set(&snapshot->gpus[0]->readings, READING_POWER, watts * 1000);
+    if (!snapshot->workloads.metered_at)
+        meter_workloads(snapshot);
+    for (int i = 0; i < seconds; i++) {
+        snapshot->now += SECOND;
+        snapshot->wall += SECOND;
+        snapshot->gpus[0]->counters.energy += watts;
+        meter_workloads(snapshot);
+    }
+}
+
+static const struct tenancy *tenancy_of(const struct snapshot *snapshot, struct identity who)
+{
+    const struct workload *workload = workloads_find(&snapshot->workloads, &who);
+    assert_non_null(workload);
+    return workload_tenancy(workload, "GPU-0");
+}
+
+static void idle_power_follows_share_and_the_rest_activity(void **state)
+{
+    struct snapshot *snapshot = *state;
+    struct gpu *gpu = snapshot->gpus[0];
+    pass(snapshot, 1, 20);
+    hold(snapshot, gpu, "a", WHOLE_GPU, 0.25);
+    hold(snapshot, gpu, "b", WHOLE_GPU, 0.25);
+    hold(snapshot, gpu, "c", WHOLE_GPU, 0.25);
+    run(snapshot, gpu, "a", WHOLE_GPU, 60);
+    run(snapshot, gpu, "b", WHOLE_GPU, 20);
+    set(&gpu->readings, READING_UTILIZATION, 80);
+    pass(snapshot, 10, 100);
+
+    assert_near(tenancy_of(snapshot, pod("a"))->totals.energy, 10 * (5 + 60));
+    assert_near(tenancy_of(snapshot, pod("a"))->totals.active_seconds, 6);
+    assert_near(tenancy_of(snapshot, pod("a"))->totals.seconds[STATE_BUSY], 2.5);
+    assert_near(tenancy_of(snapshot, pod("b"))->totals.energy, 10 * (5 + 20));
+    assert_near(tenancy_of(snapshot, pod("b"))->utilization, 0.2);
+    assert_near(tenancy_of(snapshot, pod("c"))->totals.energy, 10 * 5);
+    assert_near(tenancy_of(snapshot, pod("c"))->totals.seconds[STATE_IDLE], 2.5);
+    const struct tenancy *none = tenancy_of(snapshot, (struct identity){.kind = KIND_NONE});
+    assert_near(none->totals.seconds[STATE_FREE], 1 + 2.5);
+    assert_near(none->totals.energy, 20 + 10 * 5);
+}
+
+static void a_trespasser_has_activity_and_energy_but_no_share(void **state)
+{
+    struct snapshot *snapshot = *state;
+    hold(snapshot, snapshot->gpus[0], "holder", WHOLE_GPU, 1);
+    run(snapshot, snapshot->gpus[0], "other", WHOLE_GPU, 90);
+    set(&snapshot->gpus[0]->readings, READING_UTILIZATION, 90);
+    pass(snapshot, 10, 100);
+
+    const struct tenancy *other = tenancy_of(snapshot, pod("other"));
+    assert_true(other->trespasses);
+    assert_near(other->share, 0);
+    assert_near(other->totals.active_seconds, 9);
+    assert_near(other->totals.energy, 1000);
+    assert_near(tenancy_of(snapshot, pod("holder"))->totals.seconds[STATE_IDLE], 10);
+}
+
+static void holders_whose_processes_are_hidden_are_never_called_idle(void **state)
+{
+    struct snapshot *snapshot = *state;
+    snapshot->host_pids = false;
+    set(&snapshot->gpus[0]->readings, READING_UTILIZATION, 80);
+    hold(snapshot, snapshot->gpus[0], "a", WHOLE_GPU, 0);
+    pass(snapshot, 10, 100);
+    assert_near(tenancy_of(snapshot, pod("a"))->utilization, 0.8);
+
+    hold(snapshot, snapshot->gpus[0], "b", WHOLE_GPU, 0);
+    pass(snapshot, 10, 100);
+    const struct tenancy *second = tenancy_of(snapshot, pod("b"));
+    assert_true(second->estimated && isnan(second->utilization));
+    assert_near(second->totals.seconds[STATE_BUSY], 5);
+    assert_near(second->totals.active_seconds, 4);
+}
+
+static void time_that_cannot_be_seen_is_unknown(void **state)
+{
+    struct snapshot *snapshot = *state;
+    struct gpu *gpu = snapshot->gpus[0];
+    add_instance(gpu, 5, 2);
+    hold(snapshot, gpu, "a", 5, 1);
+    pass(snapshot, 7, 50);
+    gpu_drop_readings(gpu);
+    const enum gpu_status down[] = {GPU_RESTING, GPU_HUNG, GPU_LOST, GPU_RELEASED, GPU_ASLEEP};
+    for (size_t i = 0; i < COUNT_OF(down); i++) {
+        gpu->status = down[i];
+        pass(snapshot, 7, 0);
+    }
+    snapshot->now += 70 * SECOND; /* the agent was stopped */
+    meter_workloads(snapshot);
+
+    assert_near(tenancy_of(snapshot, pod("a"))->totals.seconds[STATE_UNKNOWN], 4 * 2 + 20);
+    assert_near(tenancy_of(snapshot, pod("a"))->totals.seconds[STATE_IDLE], 2 + 2);
+    assert_near(tenancy_of(snapshot, (struct identity){.kind = KIND_NONE})->totals.seconds[STATE_FREE], 5 + 5);
+    assert_near(snapshot->workloads.times[0].seconds[STATE_UNKNOWN], 4 * 7 + 70);
+}
+
+static void a_run_goes_on_within_five_minutes_and_starts_anew_after(void **state)
+{
+    struct snapshot *snapshot = *state;
+    struct identity who = pod("a");
+    for (int i = 0; i < 2; i++) {
+        hold(snapshot, snapshot->gpus[0], "a", WHOLE_GPU, 1);
+        pass(snapshot, 10, 50);
+        holdings_done(&snapshot->workloads.holdings);
+        pass(snapshot, 300, 50);
+        assert_int_equal(workloads_find(&snapshot->workloads, &who)->run, 3600);
+    }
+    assert_near(tenancy_of(snapshot, who)->totals.seconds[STATE_IDLE], 20);
+    pass(snapshot, 1, 50);
+    assert_null(workloads_find(&snapshot->workloads, &who));
+    hold(snapshot, snapshot->gpus[0], "a", WHOLE_GPU, 1);
+    pass(snapshot, 1, 50);
+    assert_int_equal(workloads_find(&snapshot->workloads, &who)->run, 3600 + 622);
+    assert_near(tenancy_of(snapshot, who)->totals.seconds[STATE_IDLE], 1);
+}
+
+static void workloads_past_the_limit_are_pooled(void **state)
+{
+    struct snapshot *snapshot = *state;
+    for (int i = 0; i < 2 * WORKLOAD_LIMIT; i++) {
+        AUTO_FREE char *name = format_string("%d", i);
+        hold(snapshot, snapshot->gpus[0], name, WHOLE_GPU, 0);
+    }
+    pass(snapshot, 2, 50);
+    assert_int_equal(snapshot->workloads.count, WORKLOAD_LIMIT + 1);
+    assert_near(tenancy_of(snapshot, (struct identity){.kind = KIND_OTHER})->totals.seconds[STATE_IDLE], 1);
+}
+
+static int below(unsigned short seed[3], int limit)
+{
+    return (int)(nrand48(seed) % limit);
+}
+
+static double any_percent(unsigned short seed[3])
+{
+    const double choices[] = {NAN, 0, 2, 100, below(seed, 101), below(seed, 101)};
+    return choices[below(seed, COUNT_OF(choices))];
+}
+
+static void shuffle_readings(struct readings *readings, unsigned busy, unsigned short seed[3])
+{
+    set(readings, busy, any_percent(seed));
+    set(readings, READING_SM_ACTIVE, any_percent(seed));
+    set(readings, READING_PROCESSES, below(seed, 8) ? 0 : NAN);
+    set(readings, READING_MEMORY_USED, below(seed, 2) * 4e9);
+}
+
+static void shuffle_people(struct snapshot *snapshot, const struct gpu *gpu, unsigned short seed[3], int era)
+{
+    for (int left = below(seed, 7); left > 0; left--) {
+        AUTO_FREE char *name = format_string("%d", era + below(seed, 6));
+        int32_t instance = gpu->instance_count && below(seed, 9) ? below(seed, 4) : WHOLE_GPU;
+        const double shares[] = {0, 1, 0.25, 1.0 / 7, 0.6};
+        if (below(seed, 2)) {
+            hold(snapshot, gpu, name, instance, shares[below(seed, COUNT_OF(shares))]);
+            continue;
+        }
+        double sm = any_percent(seed);
+        struct use *use = run(snapshot, gpu, name, instance, isnan(sm) ? UNKNOWN : (int)sm);
+        use->process.encoder = (int16_t)(below(seed, 6) ? UNKNOWN : 40);
+        use->process.types = below(seed, 5) ? PROCESS_COMPUTE : PROCESS_MPS_CLIENT;
+        if (!below(seed, 6)) {
+            use->who = (struct identity){.kind = KIND_UNKNOWN};
+            continue;
+        }
+        use->desktop = !below(seed, 8);
+        use->mps_server = !below(seed, 8);
+    }
+}
+
+static void shuffle_gpu(struct gpu *gpu, unsigned short seed[3])
+{
+    gpu_drop_readings(gpu);
+    gpu->counters.energy += below(seed, 700);
+    gpu->status = below(seed, 6) ? GPU_ACTIVE : (enum gpu_status)below(seed, GPU_NO_DRIVER + 1);
+    gpu->up = gpu->status == GPU_ACTIVE;
+    if (!gpu->up)
+        return;
+    shuffle_readings(&gpu->readings, READING_UTILIZATION, seed);
+    set(&gpu->readings, READING_ENCODER, below(seed, 4) ? NAN : any_percent(seed));
+    set(&gpu->readings, READING_POWER, below(seed, 300000));
+    for (int id = gpu->index ? below(seed, 4) : 0; id > 0; id--)
+        shuffle_readings(&add_instance(gpu, id, (unsigned)below(seed, 4))->readings, READING_GRAPHICS_ACTIVE, seed);
+}
+
+/* What a store would do: it differences each run's totals, which must never fall. */
+struct ledger {
+    struct entry {
+        struct identity who;
+        int64_t run;
+        struct totals totals;
+    } *entries;
+    size_t count;
+    double seconds, energy;
+};
+
+static void post(struct ledger *ledger, const struct workload *workload, const struct totals *now)
+{
+    struct entry *entry = NULL;
+    for (size_t i = ledger->count; i > 0 && !entry; i--) {
+        if (ledger->entries[i - 1].run == workload->run && identity_same(&ledger->entries[i - 1].who, &workload->who))
+            entry = &ledger->entries[i - 1];
+    }
+    if (!entry) {
+        entry = APPEND(ledger->entries, ledger->count);
+        *entry = (struct entry){.who = workload->who, .run = workload->run};
+    }
+    for (enum use_state state = 0; state < STATE_COUNT; state++) {
+        assert_true(now->seconds[state] >= entry->totals.seconds[state]);
+        ledger->seconds += now->seconds[state] - entry->totals.seconds[state];
+    }
+    assert_true(now->energy >= entry->totals.energy);
+    assert_true(now->active_seconds >= entry->totals.active_seconds && now->sm_seconds >= entry->totals.sm_seconds);
+    ledger->energy += now->energy - entry->totals.energy;
+    entry->totals = *now;
+    /* These are the states that each kind has series for. */
+    if (workload->who.kind == KIND_NONE)
+        assert_true(now->seconds[STATE_IDLE] + now->seconds[STATE_UNDERUSED] + now->seconds[STATE_BUSY] == 0);
+    else
+        assert_true(now->seconds[STATE_FREE] == 0);
+}
+
+static void check_sums(const struct snapshot *snapshot, const struct gpu *gpu, struct ledger *ledger, double watched)
+{
+    double shares = 0, seconds = 0;
+    for (size_t i = 0; i < snapshot->workloads.count; i++) {
+        const struct tenancy *tenancy = workload_tenancy(snapshot->workloads.items[i], gpu->uuid);
+        if (tenancy)
+            post(ledger, snapshot->workloads.items[i], &tenancy->totals);
+        shares += tenancy && tenancy->present ? tenancy->share : 0;
+    }
+    for (enum use_state state = 0; state < STATE_COUNT; state++)
+        seconds += workloads_gpu_time(&snapshot->workloads, gpu->uuid)->seconds[state];
+    assert_near(shares, 1);
+    assert_near(seconds, watched);
+    assert_near(ledger->seconds, watched);
+    assert_near(ledger->energy, gpu->counters.energy);
+}
+
+static void time_and_energy_always_add_up(void **state)
+{
+    struct snapshot *snapshot = *state;
+    struct workloads *workloads = &snapshot->workloads;
+    unsigned short seed[3] = {4, 28, 35};
+    struct ledger ledgers[2] = {0};
+    add_gpu(snapshot);
+    APPEND(workloads->sources, workloads->source_count)->name = "scheduler";
+    meter_workloads(snapshot);
+    for (int step = 0; step < 20000; step++) {
+        snapshot->now += (below(seed, 100) ? below(seed, 2000) : below(seed, 400000)) * MILLISECOND;
+        snapshot->wall = snapshot->now;
+        snapshot->host_pids = below(seed, 5);
+        workloads->sources[0].blind = !below(seed, 10);
+        holdings_done(&workloads->holdings);
+        workloads_drop_uses(workloads);
+        for (size_t i = 0; i < COUNT_OF(ledgers); i++) {
+            shuffle_gpu(snapshot->gpus[i], seed);
+            shuffle_people(snapshot, snapshot->gpus[i], seed, step / 50);
+        }
+        meter_workloads(snapshot);
+        for (size_t i = 0; i < COUNT_OF(ledgers); i++)
+            check_sums(snapshot, snapshot->gpus[i], &ledgers[i], to_seconds(snapshot->now - HOUR));
+    }
+    assert_true(ledgers[0].count > 400 && workloads->count < 30);
+    for (size_t i = 0; i < COUNT_OF(ledgers); i++)
+        free(ledgers[i].entries);
+}
+
+int main(void)
+{
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+    const struct CMUnitTest tests[] = {
+        TEST(idle_power_follows_share_and_the_rest_activity),
+        TEST(a_trespasser_has_activity_and_energy_but_no_share),
+        TEST(holders_whose_processes_are_hidden_are_never_called_idle),
+        TEST(time_that_cannot_be_seen_is_unknown),
+        TEST(a_run_goes_on_within_five_minutes_and_starts_anew_after),
+        TEST(workloads_past_the_limit_are_pooled),
+        TEST(time_and_energy_always_add_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
