@@ -35,7 +35,7 @@ static bool labels_dcgm_series(const struct owner_options *options, const struct
 {
     if (!options->kubernetes)
         return false;
-    if (grant->claim)
+    if (!grant->resource)
         return options->kubernetes_dra;
     return equal(grant->resource, "nvidia.com/gpu") || starts_with(grant->resource, "nvidia.com/mig-") ||
            is_listed(&options->resource_names, grant->resource);
