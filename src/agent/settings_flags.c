@@ -10,8 +10,8 @@
 #define THEIRS(name) "DCGM_EXPORTER_" name
 #define UP_TO(limit) .minimum = MILLISECOND, .maximum = (limit)
 
-static const struct flag_choice metric_sets[] = {
-    {"dcgm", SET_DCGM}, {"native", SET_NATIVE}, {"cce", SET_CCE}, {"process", SET_PROCESS}, {NULL}};
+static const struct flag_choice metric_sets[] = {{"dcgm", SET_DCGM},         {"native", SET_NATIVE},   {"cce", SET_CCE},
+                                                 {"jobstats", SET_JOBSTATS}, {"process", SET_PROCESS}, {NULL}};
 static const struct flag_choice host_labels[] = {
     {"both", HOST_LABEL_BOTH}, {"Hostname", HOST_LABEL_UPPER}, {"hostname", HOST_LABEL_LOWER}, {NULL}};
 static const struct flag_choice log_formats[] = {{"text", LOG_FORMAT_TEXT}, {"json", LOG_FORMAT_JSON}, {NULL}};
@@ -67,7 +67,7 @@ static const struct flag metrics[] = {
     {"check-config", NULL, NULL, FLAG_BOOL, AT(check_config), NULL,
      "Check the flags and the files that they name, then exit: 0 if all is well"},
     {"metric-sets", NULL, "GPUMETER_METRIC_SETS", FLAG_CUSTOM, AT(export.sets), "dcgm,native",
-     "Metric sets to serve, out of dcgm, native, cce and process", "LIST", .parse = parse_metric_sets},
+     "Metric sets to serve, out of dcgm, native, cce, jobstats and process", "LIST", .parse = parse_metric_sets},
     {"devices", "d", THEIRS("DEVICES_STR"), FLAG_CUSTOM, AT(export.devices), "f",
      "What gets DCGM series: f (each GPU's MIG instances, else the GPU), g (GPUs), i (instances), g:0,2-3 or g+i",
      "SELECTION", .parse = parse_devices},

@@ -9,6 +9,7 @@ enum metric_set {
     SET_NATIVE = 2,
     SET_CCE = 4,
     SET_PROCESS = 8,
+    SET_JOBSTATS = 16,
 };
 
 enum host_label {

@@ -9,7 +9,8 @@
 #include <sys/random.h>
 
 enum {
-    ROWS_TEXT_LIMIT = 16 << 20
+    ROWS_TEXT_LIMIT = 16 << 20,
+    MARK_SIZE = 24,
 };
 
 int slurm_run(const struct slurm_access *access, struct subprocess subprocess, struct buffer *output,
@@ -32,7 +33,7 @@ int slurm_run(const struct slurm_access *access, struct subprocess subprocess, s
     return result;
 }
 
-static bool split_cells(struct squeue_rows *rows, const char *mark)
+static bool split_cells(struct slurm_rows *rows, const char *mark)
 {
     char **cells = NULL;
     size_t count = 0;
@@ -49,43 +50,68 @@ static bool split_cells(struct squeue_rows *rows, const char *mark)
     return count % rows->width == 0 && (!cell || !*cell);
 }
 
-bool squeue_select(const struct slurm_access *access, const char *const *filters, const char *const *fields,
-                   struct squeue_rows *rows, struct buffer *error)
+static bool make_mark(char mark[MARK_SIZE], struct buffer *error)
 {
     uint64_t random;
     if (getrandom(&random, sizeof(random), 0) != sizeof(random)) {
         buffer_printf(error, "the system gives no random numbers: %s", strerror(errno));
         return false;
     }
-    char mark[24];
-    snprintf(mark, sizeof(mark), "|%016" PRIx64 "|", random);
-    AUTO_BUFFER struct buffer format = {0};
-    buffer_add(&format, "--Format=");
-    for (rows->width = 0; fields[rows->width]; rows->width++)
-        buffer_printf(&format, "%s%s:%s", rows->width ? "," : "", fields[rows->width], mark);
+    snprintf(mark, MARK_SIZE, "|%016" PRIx64 "|", random);
+    return true;
+}
 
+static bool run_selection(const struct slurm_access *access, const char *const *command, const char *const *filters,
+                          const char *mark, struct slurm_rows *rows, struct buffer *error)
+{
     AUTO_FREE const char **arguments = NULL;
     size_t count = 0;
-    const char *fixed[] = {"squeue", "--noheader", "--all", format.data};
-    for (size_t i = 0; i < COUNT_OF(fixed); i++)
-        *APPEND(arguments, count) = fixed[i];
+    for (const char *const *word = command; *word; word++)
+        *APPEND(arguments, count) = *word;
     for (; *filters; filters++)
         *APPEND(arguments, count) = *filters;
     *APPEND(arguments, count) = NULL;
 
-    struct subprocess squeue = {.arguments = arguments, .output_limit = ROWS_TEXT_LIMIT};
-    if (rows->width == 0 || slurm_run(access, squeue, &rows->text, error) != 0)
+    struct subprocess subprocess = {.arguments = arguments, .output_limit = ROWS_TEXT_LIMIT};
+    if (rows->width == 0 || slurm_run(access, subprocess, &rows->text, error) != 0)
         return false;
     if (split_cells(rows, mark))
         return true;
     rows->count = 0;
-    buffer_add(error, "squeue did not print the fields that it was asked for; is it an alias or a wrapper?");
+    buffer_printf(error, "%s did not print the fields that it was asked for; is it a wrapper?", command[0]);
     return false;
 }
 
-void squeue_rows_done(struct squeue_rows *rows)
+bool squeue_select(const struct slurm_access *access, const char *const *filters, const char *const *fields,
+                   struct slurm_rows *rows, struct buffer *error)
+{
+    char mark[MARK_SIZE];
+    if (!make_mark(mark, error))
+        return false;
+    AUTO_BUFFER struct buffer format = {0};
+    for (rows->width = 0; fields[rows->width]; rows->width++)
+        buffer_printf(&format, "%s%s:%s", rows->width ? "," : "--Format=", fields[rows->width], mark);
+    const char *command[] = {"squeue", "--noheader", "--all", format.data, NULL};
+    return run_selection(access, command, filters, mark, rows, error);
+}
+
+bool sacct_select(const struct slurm_access *access, const char *const *filters, const char *const *fields,
+                  struct slurm_rows *rows, struct buffer *error)
+{
+    char mark[MARK_SIZE];
+    if (!make_mark(mark, error))
+        return false;
+    AUTO_FREE char *delimiter = format_string("--delimiter=%s", mark);
+    AUTO_BUFFER struct buffer format = {0};
+    for (rows->width = 0; fields[rows->width]; rows->width++)
+        buffer_printf(&format, "%s%s", rows->width ? "," : "--format=", fields[rows->width]);
+    const char *command[] = {"sacct", "--noheader", "--allocations", "--parsable", delimiter, format.data, NULL};
+    return run_selection(access, command, filters, mark, rows, error);
+}
+
+void slurm_rows_done(struct slurm_rows *rows)
 {
     free(rows->cells);
     buffer_done(&rows->text);
-    *rows = (struct squeue_rows){0};
+    *rows = (struct slurm_rows){0};
 }

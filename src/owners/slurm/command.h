@@ -15,13 +15,13 @@ int slurm_run(const struct slurm_access *access, struct subprocess subprocess, s
               struct buffer *error);
 
 /* A zeroed struct is empty. */
-struct squeue_rows {
+struct slurm_rows {
     char **cells; /* row by row */
     size_t count, width;
     struct buffer text;
 };
 
-static inline char **squeue_row(const struct squeue_rows *rows, size_t row)
+static inline char **slurm_row(const struct slurm_rows *rows, size_t row)
 {
     return rows->cells + row * rows->width;
 }
@@ -29,6 +29,9 @@ static inline char **squeue_row(const struct squeue_rows *rows, size_t row)
 /* Asks squeue for `fields`, as -O names them, of the jobs that `filters` pick. Both lists end with NULL. Names and
  * accounts may hold any character, newlines too, so each cell ends in a random mark that no job can have guessed. */
 bool squeue_select(const struct slurm_access *access, const char *const *filters, const char *const *fields,
-                   struct squeue_rows *rows, struct buffer *error);
-void squeue_rows_done(struct squeue_rows *rows);
-#define AUTO_SQUEUE_ROWS __attribute__((cleanup(squeue_rows_done)))
+                   struct slurm_rows *rows, struct buffer *error);
+/* Likewise from the accounting database, one row for each job. */
+bool sacct_select(const struct slurm_access *access, const char *const *filters, const char *const *fields,
+                  struct slurm_rows *rows, struct buffer *error);
+void slurm_rows_done(struct slurm_rows *rows);
+#define AUTO_SLURM_ROWS __attribute__((cleanup(slurm_rows_done)))

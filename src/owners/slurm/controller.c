@@ -150,12 +150,12 @@ static bool ask_text(struct question *question, struct buffer *error)
                                          "Account", "Partition",  "EndTime", NULL};
     const struct controller *controller = question->controller;
     AUTO_FREE char *filter = filter_open(question);
-    AUTO_SQUEUE_ROWS struct squeue_rows rows = {0};
+    AUTO_SLURM_ROWS struct slurm_rows rows = {0};
     if (filter &&
         !squeue_select(&controller->access, (const char *[]){filter, "--states=R,S,CG,CF", NULL}, fields, &rows, error))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
-        char **row = squeue_row(&rows, i);
+        char **row = slurm_row(&rows, i);
         struct job_facts *job = find_open(question, whole_number(row[ID]));
         if (!job || !row[SHOWN_ID][0] || row[SHOWN_ID][strspn(row[SHOWN_ID], "0123456789_+")])
             continue;
@@ -206,7 +206,7 @@ bool controller_describe(struct controller *controller, struct job_facts *jobs, 
 }
 
 static bool select_on_node(const struct controller *controller, const char *states, const char *const *fields,
-                           struct squeue_rows *rows, struct buffer *error)
+                           struct slurm_rows *rows, struct buffer *error)
 {
     AUTO_FREE char *filter = format_string("--nodelist=%s", controller->node);
     return squeue_select(&controller->access, (const char *[]){filter, states, NULL}, fields, rows, error);
@@ -215,11 +215,11 @@ static bool select_on_node(const struct controller *controller, const char *stat
 bool controller_name_sluids(const struct controller *controller, struct job_facts *jobs, size_t count,
                             struct buffer *error)
 {
-    AUTO_SQUEUE_ROWS struct squeue_rows rows = {0};
+    AUTO_SLURM_ROWS struct slurm_rows rows = {0};
     if (!select_on_node(controller, "--states=R,S,CG,CF", (const char *[]){"JobID", "Sluid", NULL}, &rows, error))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
-        char **row = squeue_row(&rows, i);
+        char **row = slurm_row(&rows, i);
         for (size_t j = 0; j < count && whole_number(row[0]) > 0; j++) {
             if (!jobs[j].folder.id && equal(jobs[j].folder.sluid, row[1]))
                 jobs[j].folder.id = (uint32_t)whole_number(row[0]);
@@ -230,11 +230,11 @@ bool controller_name_sluids(const struct controller *controller, struct job_fact
 
 bool controller_list(const struct controller *controller, uint32_t **ids, size_t *count, struct buffer *error)
 {
-    AUTO_SQUEUE_ROWS struct squeue_rows rows = {0};
+    AUTO_SLURM_ROWS struct slurm_rows rows = {0};
     if (!select_on_node(controller, "--states=R,S", (const char *[]){"JobID", NULL}, &rows, error))
         return false;
     for (size_t i = 0; i < rows.count && *count < SLURM_JOB_LIMIT; i++) {
-        int64_t id = whole_number(squeue_row(&rows, i)[0]);
+        int64_t id = whole_number(slurm_row(&rows, i)[0]);
         if (id > 0)
             *APPEND(*ids, *count) = (uint32_t)id;
     }

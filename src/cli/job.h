@@ -1,0 +1,104 @@
+/* The parts of `gpumeter job`: Slurm names the jobs, agents or Prometheus add their GPUs, and these are judged. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/hostlist.h"
+#include "model/workload.h"
+
+enum {
+    LISTED_JOB_LIMIT = 1000,
+    ASKED_NODE_LIMIT = 4096,
+};
+
+/* The worst first. */
+enum finding {
+    FINDING_UNUSED,
+    FINDING_WAITS_ON_CPU,
+    FINDING_LAGS,
+    FINDING_UNDERUSED,
+    FINDING_LOW,
+    FINDING_IDLE,
+    FINDING_UNKNOWN,
+    FINDING_BUSY,
+};
+
+/* A job on one GPU. Each number is NAN where it is not known. */
+struct job_gpu {
+    char node[NAME_SIZE], uuid[TEXT_SIZE], model[TEXT_SIZE];
+    char mig[64]; /* the ids of its instances, or "" */
+    int index;
+    bool unverified; /* only the job's environment says that it is the job's */
+
+    double utilization, sm_active, memory, memory_total; /* now */
+
+    /* Since the job began, in GPU-seconds as the meter counts them: */
+    double seconds[STATE_COUNT], active_seconds, sm_seconds;
+    double energy, memory_peak;
+
+    double cpu_cores, cpu_limit; /* of the job on that node: lately, or on average once it has ended */
+    enum finding finding;
+};
+
+enum job_phase {
+    PHASE_WAITING,
+    PHASE_RUNNING,
+    PHASE_OVER,
+};
+
+struct job {
+    char id[16], shown_id[64]; /* "4" and "3_1" */
+    char name[NAME_SIZE], user[OWNER_SIZE], state[32], reason[64], elapsed[32], limit[32];
+    enum job_phase phase;
+    int64_t start, end; /* Unix time, or 0 */
+    struct hostlist nodes;
+    struct job_gpu *gpus;
+    size_t gpu_count;
+};
+
+/* A zeroed struct is empty. */
+struct jobs {
+    struct job *items;
+    size_t count;
+    size_t left_out; /* past LISTED_JOB_LIMIT */
+    struct job_trouble {
+        char node[NAME_SIZE];
+        char *text; /* printable */
+    } * troubles;
+    size_t trouble_count;
+    bool simulated;
+};
+
+/* The job's entry for a GPU, which is made if it is new. The pointer lasts until the next call. */
+struct job_gpu *job_gpu_at(struct job *job, const char *node, const char *uuid);
+bool job_has_node(const struct job *job, const char *node);
+/* Adds to a total that may be unknown so far. An unknown `more` changes nothing. */
+void add_known(double *total, double more);
+void jobs_add_trouble(struct jobs *jobs, const char *node, const char *text);
+/* NULL if the node answered. */
+const char *jobs_trouble(const struct jobs *jobs, const char *node);
+void jobs_done(struct jobs *jobs);
+#define AUTO_JOBS __attribute__((cleanup(jobs_done)))
+
+/* job_slurm.c. Each returns false after appending the cause to `error`. */
+
+bool is_job_id(const char *text);
+bool jobs_list_user(struct jobs *jobs, const char *user, struct buffer *error);
+/* A job, array or array task; from sacct once squeue has forgotten it. Finding none is no failure. */
+bool jobs_list_id(struct jobs *jobs, const char *id, struct buffer *error);
+/* Appends to `addresses` each node's NodeAddr, or its name where sinfo does not tell. */
+void look_up_addresses(const struct hostlist *nodes, struct hostlist *addresses);
+
+/* job_advice.c */
+
+/* Sorts the job's GPUs and sets their findings. */
+void job_judge(struct job *job);
+double job_gpu_held(const struct job_gpu *gpu);
+/* An integral such as active_seconds as a mean, from 0 to 1 of what the job was given. */
+double job_gpu_mean(const struct job_gpu *gpu, double integral);
+/* "waits_on_cpu", and "waits on CPU". */
+const char *finding_name(enum finding finding);
+const char *finding_text(enum finding finding);
+/* What is wrong with the job's GPUs that have this finding, and what to do. Appends nothing if there is none. */
+void job_add_advice(struct buffer *out, const struct job *job, enum finding finding);
+/* "45 s", "12 min", "3.5 h" */
+void add_span(struct buffer *out, double seconds);

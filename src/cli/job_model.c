@@ -1,0 +1,68 @@
+#include "base/text.h"
+#include "cli/job.h"
+
+#include <math.h>
+
+struct job_gpu *job_gpu_at(struct job *job, const char *node, const char *uuid)
+{
+    for (size_t i = job->gpu_count; i-- > 0;) {
+        if (equal(job->gpus[i].uuid, uuid) && equal(job->gpus[i].node, node))
+            return &job->gpus[i];
+    }
+    struct job_gpu *gpu = APPEND(job->gpus, job->gpu_count);
+    COPY_TEXT(gpu->node, node);
+    COPY_TEXT(gpu->uuid, uuid);
+    gpu->index = UNKNOWN;
+    gpu->utilization = gpu->sm_active = gpu->memory = gpu->memory_total = NAN;
+    gpu->active_seconds = gpu->sm_seconds = gpu->energy = gpu->memory_peak = NAN;
+    gpu->cpu_cores = gpu->cpu_limit = NAN;
+    return gpu;
+}
+
+bool job_has_node(const struct job *job, const char *node)
+{
+    for (size_t i = 0; i < job->nodes.count; i++) {
+        if (equal(job->nodes.names[i], node))
+            return true;
+    }
+    return false;
+}
+
+void add_known(double *total, double more)
+{
+    if (!isnan(more))
+        *total = isnan(*total) ? more : *total + more;
+}
+
+void jobs_add_trouble(struct jobs *jobs, const char *node, const char *text)
+{
+    if (jobs_trouble(jobs, node))
+        return;
+    struct buffer printable = {0};
+    add_printable(&printable, text);
+    struct job_trouble *trouble = APPEND(jobs->troubles, jobs->trouble_count);
+    COPY_TEXT(trouble->node, node);
+    trouble->text = buffer_take(&printable);
+}
+
+const char *jobs_trouble(const struct jobs *jobs, const char *node)
+{
+    for (size_t i = 0; i < jobs->trouble_count; i++) {
+        if (equal(jobs->troubles[i].node, node))
+            return jobs->troubles[i].text;
+    }
+    return NULL;
+}
+
+void jobs_done(struct jobs *jobs)
+{
+    for (size_t i = 0; i < jobs->count; i++) {
+        hostlist_done(&jobs->items[i].nodes);
+        free(jobs->items[i].gpus);
+    }
+    for (size_t i = 0; i < jobs->trouble_count; i++)
+        free(jobs->troubles[i].text);
+    free(jobs->items);
+    free(jobs->troubles);
+    *jobs = (struct jobs){0};
+}

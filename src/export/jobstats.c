@@ -1,0 +1,133 @@
+/* The series that Princeton's jobstats asks Prometheus for. It finds a job by a `jobid` label or by the gauge
+ * nvidia_gpu_jobId, as the site has configured it, so both are here. */
+#include "base/text.h"
+#include "export/metrics.h"
+
+#include <math.h>
+
+enum family_id {
+    DUTY_CYCLE,
+    GRAPHICS,
+    MEMORY_USED,
+    MEMORY_TOTAL,
+    JOB_ID,
+    FAMILY_COUNT,
+};
+
+#define LABELS "minor_number, ordinal, uuid, name, GPU_I_ID, jobid"
+
+static const struct family families[] = {
+    [DUTY_CYCLE] = {"nvidia_gpu_duty_cycle", GAUGE, LABELS,
+                    "Utilisation from 0 to 100; the job's own where it shares the GPU"},
+    [GRAPHICS] = {"nvidia_gpu_graphics_util_percent", GAUGE, LABELS,
+                  "Activity of a MIG instance, from 0 to 1 as jobstats expects"},
+    [MEMORY_USED] = {"nvidia_gpu_memory_used_bytes", GAUGE, LABELS,
+                     "GPU memory in use; the job's own where it shares the GPU"},
+    [MEMORY_TOTAL] = {"nvidia_gpu_memory_total_bytes", GAUGE, LABELS, "Memory of the GPU or MIG instance"},
+    [JOB_ID] = {"nvidia_gpu_jobId", GAUGE, LABELS, "Raw id of the Slurm job that holds the device"},
+};
+
+struct rows {
+    struct row {
+        char *labels;
+        double values[FAMILY_COUNT];
+    } * items;
+    size_t count;
+};
+
+struct device {
+    const struct gpu *gpu;
+    const struct instance *instance; /* or NULL */
+};
+
+/* Replaces the device's load, which a sum over its jobs would count again and again, with the job's own. */
+static void take_own_load(const struct snapshot *snapshot, const struct holding *holding, bool is_instance,
+                          struct row *row)
+{
+    const struct workload *workload = workloads_find(&snapshot->workloads, &holding->who);
+    const struct tenancy *tenancy = workload ? workload_tenancy(workload, holding->gpu) : NULL;
+    bool known = tenancy && tenancy->present;
+    row->values[is_instance ? GRAPHICS : DUTY_CYCLE] = known ? tenancy->utilization * (is_instance ? 1 : 100) : NAN;
+    row->values[MEMORY_USED] = known && tenancy->memory != UNKNOWN ? (double)tenancy->memory : NAN;
+}
+
+/* `holding` is NULL for a device that no job holds. */
+static void add_row(const struct snapshot *snapshot, struct device device, const struct holding *holding,
+                    struct rows *rows)
+{
+    const struct gpu *gpu = device.gpu;
+    const struct instance *instance = device.instance;
+    AUTO_BUFFER struct buffer labels = {0};
+    if (gpu->minor != UNKNOWN)
+        label_add_integer(&labels, "minor_number", gpu->minor);
+    label_add_integer(&labels, "ordinal", gpu->index);
+    label_add(&labels, "uuid", instance && instance->is.uuid_count ? instance->is.uuids[0] : gpu->uuid);
+    label_add(&labels, "name", gpu->model);
+    if (instance)
+        label_add_integer(&labels, "GPU_I_ID", instance->is.id);
+    if (holding)
+        label_add(&labels, "jobid", holding->who.name);
+    for (size_t i = 0; i < rows->count; i++) {
+        if (equal(rows->items[i].labels, labels.data))
+            return;
+    }
+
+    const struct readings *readings = instance ? &instance->readings : &gpu->readings;
+    struct row *row = APPEND(rows->items, rows->count);
+    row->labels = buffer_take(&labels);
+    row->values[DUTY_CYCLE] = instance ? NAN : readings_number(readings, READING_UTILIZATION);
+    row->values[GRAPHICS] = instance ? readings_base(readings, READING_GRAPHICS_ACTIVE) : NAN;
+    row->values[MEMORY_USED] = readings_base(readings, READING_MEMORY_USED);
+    row->values[MEMORY_TOTAL] = readings_base(readings, READING_MEMORY_TOTAL);
+    int64_t id;
+    row->values[JOB_ID] = holding && parse_integer(holding->who.name, 1, UINT32_MAX, &id) == 0 ? (double)id : NAN;
+    if (holding && !holding->labels_only && holding->share < 1)
+        take_own_load(snapshot, holding, instance != NULL, row);
+}
+
+static void add_device(const struct snapshot *snapshot, struct device device, struct rows *rows)
+{
+    size_t before = rows->count;
+    const struct holdings *holdings = &snapshot->workloads.holdings;
+    for (size_t i = 0; i < holdings->count; i++) {
+        const struct holding *holding = &holdings->items[i];
+        /* These series have no room for a mark, so a job's own word about its GPUs is not enough. */
+        bool trusted = holding->who.kind == KIND_SLURM && !equal(holding->who.source ?: "", "environment");
+        if (trusted && equal(holding->gpu, device.gpu->uuid) &&
+            holding->instance == (device.instance ? device.instance->is.id : WHOLE_GPU))
+            add_row(snapshot, device, holding, rows);
+    }
+    if (rows->count == before)
+        add_row(snapshot, device, NULL, rows);
+}
+
+static void render(struct scrape *scrape)
+{
+    const struct snapshot *snapshot = scrape->snapshot;
+    struct rows rows = {0};
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        const struct gpu *gpu = snapshot->gpus[i];
+        if (gpu->up && gpu->instance_count == 0)
+            add_device(snapshot, (struct device){gpu, NULL}, &rows);
+        for (size_t j = 0; gpu->up && j < gpu->instance_count; j++)
+            add_device(snapshot, (struct device){gpu, &gpu->instances[j]}, &rows);
+    }
+    for (enum family_id family = 0; family < FAMILY_COUNT; family++) {
+        exposition_begin(&scrape->out, &families[family], NULL);
+        for (size_t i = 0; i < rows.count; i++)
+            exposition_real(&scrape->out, rows.items[i].labels, NULL, rows.items[i].values[family]);
+    }
+    for (size_t i = 0; i < rows.count; i++)
+        free(rows.items[i].labels);
+    free(rows.items);
+}
+
+const struct exporter jobstats_exporter = {
+    .set = SET_JOBSTATS,
+    .render = render,
+    .title = "`jobstats`",
+    .introduction = "For Princeton's jobstats; see [Slurm](slurm.md). There is one series for each GPU or MIG instance "
+                    "and job that holds it.\nA device that no job holds has no `jobid`.",
+    .families = families,
+    .family_count = FAMILY_COUNT,
+};

@@ -1,0 +1,76 @@
+"""The real Slurm of tests/labs/slurm.sh."""
+
+import contextlib
+import os
+import random
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+SCRIPT = Path(__file__).resolve().parent.parent / "labs/slurm.sh"
+
+
+def obstacle():
+    """Why the lab cannot run here, or None."""
+    if not shutil.which("slurmd", path=f"{os.environ['PATH']}:/usr/sbin"):
+        return "Slurm is not installed; run make tools"
+    if os.geteuid() != 0:
+        return "unavoidable: slurmd needs root"
+    if not socket.gethostbyname(socket.gethostname()).startswith("127."):
+        return "unavoidable: the host name does not resolve to loopback, so Slurm would listen on the network"
+    return None
+
+
+def free_port_pair():
+    """Slurm cannot take port 0. These lie below the range that the kernel hands out."""
+    while True:
+        port = random.randrange(20000, 30000)
+        with contextlib.suppress(OSError), socket.socket() as first, socket.socket() as second:
+            first.bind(("127.0.0.1", port))
+            second.bind(("127.0.0.1", port + 1))
+            return port
+
+
+class Lab:
+    """`order` lists the device minors as gres.conf does. Use it in a `with` statement."""
+
+    def __init__(self, order):
+        # Not pytest's folder, which jobs of other users could not enter.
+        self.folder = Path(tempfile.mkdtemp(prefix="slurm-"))
+        self.folder.chmod(0o755)
+        self.node = socket.gethostname().partition(".")[0]
+        self.env = {"SLURM_CONF": str(self.folder / "slurm.conf")}
+        self._settings = {"GPUS": str(len(order)), "ORDER": ",".join(map(str, order)), "PORT": str(free_port_pair())}
+
+    def __enter__(self):
+        subprocess.run([SCRIPT, "up", self.folder], env=os.environ | self._settings, check=True)
+        # An agent given this sysfs sees the lab's part of the cgroup tree, and no other lab's.
+        self.sysfs = self.folder / "sys"
+        (self.sysfs / "fs").mkdir(parents=True)
+        (self.sysfs / "fs/cgroup").symlink_to(self.folder / "cgroup")
+        self.confines = (self.folder / "cgroup/freezer").exists()
+        return self
+
+    def __exit__(self, *_):
+        subprocess.run([SCRIPT, "down", self.folder], check=True)
+        shutil.rmtree(self.folder)
+
+    def run(self, *command, user=None, env=None):
+        environment = os.environ | self.env | (env or {})
+        done = subprocess.run(command, env=environment, user=user, cwd="/", capture_output=True, timeout=60)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode()
+
+    def submit(self, *options, user=None):
+        """Starts a job that sleeps, and returns its id."""
+        script = f"echo $$ >{self.folder}/pids.d/$SLURM_JOB_ID; exec sleep 300"
+        (self.folder / "pids.d").mkdir(exist_ok=True)
+        (self.folder / "pids.d").chmod(0o777)
+        return self.run("sbatch", "--parsable", "-o", "/dev/null", *options, "--wrap", script, user=user).strip()
+
+    def pid(self, job):
+        """Of the job's process, or None until it has one."""
+        path = self.folder / "pids.d" / job
+        return int(text) if path.exists() and (text := path.read_text()) else None
