@@ -31,8 +31,6 @@ struct settings {
     bool debug;
     bool check_config;
     bool exporter_metrics;
-    bool container_labels;
-    const char *container_runtime_socket;
 
     const char *config_file;
     const char *counters_file;

@@ -30,14 +30,15 @@ static void render(struct scrape *scrape)
         if (!row->cce.name)
             continue;
         char unit[TEXT_SIZE];
-        exposition_begin(&scrape->out, &(struct family){row->cce.name, GAUGE, NULL, row->help}, unit_text(&row->cce, unit));
+        exposition_begin(&scrape->out, &(struct family){row->cce.name, GAUGE, NULL, row->help},
+                         unit_text(&row->cce, unit));
         for (size_t i = 0; i < snapshot->gpu_count; i++)
             scrape_reading(scrape, labels[i].data, NULL, &snapshot->gpus[i]->readings, row->first, row->cce.unit);
     }
     for (size_t family = 0; family < COUNT_OF(families); family++) {
         exposition_begin(&scrape->out, &families[family], NULL);
         for (size_t i = 0; i < snapshot->gpu_count; i++)
-            write_processes(&scrape->out, labels[i].data, snapshot->gpus[i], figures[family], 1);
+            write_processes(scrape, labels[i].data, snapshot->gpus[i], figures[family], 1);
     }
     for (size_t i = 0; i < snapshot->gpu_count; i++)
         buffer_done(&labels[i]);

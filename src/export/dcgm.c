@@ -14,10 +14,16 @@ static void write_reading(struct scrape *scrape, const struct dcgm_entity *entit
     double mean = NAN;
     if (value->window && value->status == VALUE_OK)
         mean = window_mean(value->window, scrape->options->collect_interval, scrape->snapshot->now);
-    if (isnan(mean))
-        scrape_reading(scrape, entity->labels.data, NULL, readings, slot, field->unit);
-    else
-        dcgm_write(scrape, entity, NULL, unit_convert(mean, field->row->unit, field->unit));
+    bool by_pod = entity->owners.own.count && (slot == READING_UTILIZATION || slot == READING_MEMORY_USED);
+    const struct dcgm_copies *copies = by_pod ? &entity->owners.own : &entity->owners.all;
+    for (const struct dcgm_copy *copy = copies->items; copy < copies->items + copies->count; copy++) {
+        double own = slot == READING_UTILIZATION ? copy->utilization : copy->memory;
+        if (copy->of_pod || !isnan(mean))
+            exposition_real(&scrape->out, entity->labels.data, copy->labels,
+                            unit_convert(copy->of_pod ? own : mean, field->row->unit, field->unit));
+        else
+            scrape_reading(scrape, entity->labels.data, copy->labels, readings, slot, field->unit);
+    }
 }
 
 static void write_links(struct scrape *scrape, const struct dcgm_entity *entity, const struct dcgm_field *field)
@@ -25,7 +31,7 @@ static void write_links(struct scrape *scrape, const struct dcgm_entity *entity,
     for (unsigned link = 0; !entity->instance && link < field->row->count; link++) {
         if (readings_at(&entity->gpu->readings, field->slot + link)->status != VALUE_OK)
             continue;
-        struct dcgm_entity own = {entity->gpu};
+        struct dcgm_entity own = {entity->gpu, .owners = entity->owners};
         dcgm_link_labels(scrape, entity->gpu, link, &own.labels);
         write_reading(scrape, &own, field, field->slot + link);
         buffer_done(&own.labels);

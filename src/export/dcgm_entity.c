@@ -66,6 +66,7 @@ static void add_entity(const struct scrape *scrape, const struct gpu *gpu, const
     const struct export_options *options = scrape->options;
     struct dcgm_entity *entity = APPEND(out->items, out->count);
     *entity = (struct dcgm_entity){gpu, instance};
+    dcgm_owners_find(&entity->owners, scrape->snapshot, options, gpu, instance ? instance->is.id : WHOLE_GPU);
     add_place(&entity->labels, options->old_namespace ? "uuid" : "UUID", gpu);
     add_model(&entity->labels, "modelName", gpu, options->replace_blanks);
     if (instance) {
@@ -105,8 +106,10 @@ void dcgm_entities_list(const struct scrape *scrape, bool physical, struct dcgm_
 
 void dcgm_entities_done(struct dcgm_entities *entities)
 {
-    for (size_t i = 0; i < entities->count; i++)
+    for (size_t i = 0; i < entities->count; i++) {
         buffer_done(&entities->items[i].labels);
+        dcgm_owners_done(&entities->items[i].owners);
+    }
     free(entities->items);
 }
 
@@ -121,5 +124,9 @@ void dcgm_link_labels(const struct scrape *scrape, const struct gpu *gpu, unsign
 
 void dcgm_write(struct scrape *scrape, const struct dcgm_entity *entity, const char *more, double value)
 {
-    exposition_real(&scrape->out, entity->labels.data, more, value);
+    for (size_t i = 0; i < entity->owners.all.count; i++) {
+        const char *owner = entity->owners.all.items[i].labels;
+        AUTO_FREE char *both = more && *more && *owner ? format_string("%s,%s", more, owner) : NULL;
+        exposition_real(&scrape->out, entity->labels.data, both ? both : *owner ? owner : more, value);
+    }
 }

@@ -1,12 +1,14 @@
 /* The things that DCGM series are about, and their labels. */
 #pragma once
 
+#include "export/dcgm_owners.h"
 #include "export/metrics.h"
 
 struct dcgm_entity {
     const struct gpu *gpu;
     const struct instance *instance; /* or NULL for the GPU itself */
     struct buffer labels;            /* the fixed ones, and the rows of type `label` */
+    struct dcgm_owners owners;
 };
 
 struct dcgm_entities {
@@ -24,7 +26,7 @@ void dcgm_link_labels(const struct scrape *scrape, const struct gpu *gpu, unsign
 /* Where the entity's value of a reading is kept, or NULL if DCGM gives it none. */
 const struct readings *dcgm_readings(const struct dcgm_entity *entity, const struct reading_info *row);
 
-/* Every DCGM sample goes through here. `more` may be NULL. */
+/* Writes a sample once for each of its owners. `more` may be NULL. */
 void dcgm_write(struct scrape *scrape, const struct dcgm_entity *entity, const char *more, double value);
 
 /* The fields that are not readings; in dcgm_events.c. */

@@ -10,7 +10,7 @@ enum {
 
 struct dcgm_copy {
     char *labels; /* as from label_add; may be empty */
-    bool of_pod; /* it shows the pod's own value, and not the device's */
+    bool of_pod;  /* it shows the pod's own value, and not the device's */
     /* Of the pod's own processes, or NAN: */
     double utilization; /* percent */
     double memory;      /* bytes */

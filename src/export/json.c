@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/json_writer.h"
+#include "export/workloads_json.h"
 #include "model/codes.h"
 #include "model/xid.h"
 
@@ -70,8 +71,9 @@ static void write_verdict(struct buffer *out, const struct verdict *verdict)
     json_close(out, ']');
 }
 
-static void write_xids(struct buffer *out, const struct xid_log *log)
+static void write_xids(struct buffer *out, const struct workloads *workloads, const struct gpu *gpu)
 {
+    const struct xid_log *log = &gpu->xids;
     json_open(out, "xids", '[');
     for (size_t i = 0; i < log->record_count; i++) {
         const struct xid_record *record = &log->records[i];
@@ -84,6 +86,7 @@ static void write_xids(struct buffer *out, const struct xid_log *log)
         json_put_flag(out, "active", record->active);
         json_put_number(out, "count", (double)record->count);
         json_put_time(out, "last_seen", record->last_wall);
+        json_write_victim(out, workloads_victim(workloads, gpu->uuid, record));
         json_close(out, '}');
     }
     json_close(out, ']');
@@ -108,7 +111,7 @@ static void write_instances(struct buffer *out, const struct gpu *gpu)
     json_close(out, ']');
 }
 
-static void write_gpu(struct buffer *out, const struct gpu *gpu)
+static void write_gpu(struct buffer *out, const struct workloads *workloads, const struct gpu *gpu)
 {
     json_open(out, NULL, '{');
     json_put_number(out, "gpu", gpu->index);
@@ -121,7 +124,8 @@ static void write_gpu(struct buffer *out, const struct gpu *gpu)
     json_put_text(out, "status", gpu_status_name(gpu->status));
     json_put_text(out, "status_detail", gpu->status_detail);
     write_verdict(out, &gpu->verdict);
-    write_xids(out, &gpu->xids);
+    write_xids(out, workloads, gpu);
+    json_write_gpu_time(out, workloads, gpu);
     json_put_number(out, "energy_joules", gpu->counters.has_energy ? gpu->counters.energy : NAN);
     json_open(out, "clock_events", '[');
     for (unsigned bit = 0; bit < CLOCK_EVENT_COUNT; bit++) {
@@ -158,8 +162,9 @@ void json_render_node(struct buffer *out, const struct snapshot *snapshot, const
     write_driver(out, &snapshot->driver);
     json_open(out, "gpus", '[');
     for (size_t i = 0; i < snapshot->gpu_count; i++)
-        write_gpu(out, snapshot->gpus[i]);
+        write_gpu(out, &snapshot->workloads, snapshot->gpus[i]);
     json_close(out, ']');
+    json_write_workloads(out, snapshot);
     json_close(out, '}');
     buffer_add_char(out, '\n');
 }

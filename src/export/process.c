@@ -24,10 +24,20 @@ double process_figure(const struct gpu *gpu, const struct process *process, enum
            (readings_number(readings, READING_MEMORY_USED) + readings_number(readings, READING_MEMORY_FREE));
 }
 
-void write_processes(struct exposition *out, const char *labels, const struct gpu *gpu, enum process_figure figure,
+static void add_description(struct buffer *labels, const struct snapshot *snapshot, const struct gpu *gpu,
+                            const struct process *process)
+{
+    label_add(labels, "type", process_type_name(process->types));
+    const struct use *use = workloads_find_use(&snapshot->workloads, gpu->uuid, process->pid);
+    label_add(labels, "command", use ? use->command : "");
+    label_add(labels, "kind", workload_kind_name(use ? use->who.kind : KIND_UNKNOWN));
+    label_add(labels, "owner", use ? use->who.owner : "");
+    label_add(labels, "workload", use ? use->who.name : "");
+}
+
+void write_processes(struct scrape *scrape, const char *labels, const struct gpu *gpu, enum process_figure figure,
                      double divisor)
 {
-    static const char *const types[] = {"", "compute", "graphics", "compute+graphics"};
     for (size_t i = 0; i < gpu->process_count; i++) {
         const struct process *process = &gpu->processes[i];
         AUTO_BUFFER struct buffer more = {0};
@@ -35,13 +45,14 @@ void write_processes(struct exposition *out, const char *labels, const struct gp
         if (process->instance != WHOLE_GPU)
             label_add_integer(&more, "mig", process->instance);
         if (figure == FIGURE_PRESENT)
-            label_add(&more, "type", process->types & PROCESS_MPS_CLIENT ? "mps" : types[process->types & 3]);
-        exposition_real(out, labels, more.data, process_figure(gpu, process, figure) / divisor);
+            add_description(&more, scrape->snapshot, gpu, process);
+        exposition_real(&scrape->out, labels, more.data, process_figure(gpu, process, figure) / divisor);
     }
 }
 
 static const struct family families[] = {
-    [FIGURE_PRESENT] = {"gpumeter_process_info", GAUGE, "type", "1 for each process on a GPU"},
+    [FIGURE_PRESENT] = {"gpumeter_process_info", GAUGE, "type, command, kind, owner, workload",
+                        "1 for each process on a GPU"},
     [FIGURE_MEMORY] = {"gpumeter_process_memory_used_bytes", GAUGE, NULL, "GPU memory of the process"},
     [FIGURE_SM] = {"gpumeter_process_utilization_ratio", GAUGE, NULL, "Share of time that its kernels ran"},
     [FIGURE_MEMORY_BUSY] = {"gpumeter_process_memory_busy_ratio", GAUGE, NULL,
@@ -55,7 +66,7 @@ static void render(struct scrape *scrape)
     for (enum process_figure figure = 0; figure < COUNT_OF(families); figure++) {
         exposition_begin(&scrape->out, &families[figure], NULL);
         for (size_t i = 0; i < scrape->snapshot->gpu_count; i++)
-            write_processes(&scrape->out, scrape->gpu_labels[i], scrape->snapshot->gpus[i], figure,
+            write_processes(scrape, scrape->gpu_labels[i], scrape->snapshot->gpus[i], figure,
                             figure >= FIGURE_SM ? 100 : 1);
     }
 }

@@ -15,5 +15,5 @@ enum process_figure {
 
 /* NAN if the driver does not give it. */
 double process_figure(const struct gpu *gpu, const struct process *process, enum process_figure figure);
-void write_processes(struct exposition *out, const char *labels, const struct gpu *gpu, enum process_figure figure,
+void write_processes(struct scrape *scrape, const char *labels, const struct gpu *gpu, enum process_figure figure,
                      double divisor);

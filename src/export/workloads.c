@@ -1,4 +1,5 @@
-#include "export/workloads.h"
+/* The native families about GPU time, workloads and owner sources. */
+#include "export/metrics.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -19,6 +20,7 @@ enum family_id {
     CPU_SECONDS,
     CPU_LIMIT,
     HOST_MEMORY,
+    XID_TIME,
     SOURCE_UP,
     SOURCE_ANSWERED,
     SOURCE_FAILURES,
@@ -31,7 +33,7 @@ enum family_id {
 #define WORKLOAD "kind, owner, workload, run"
 #define ON_GPU "gpu, uuid, " WORKLOAD
 
-const struct family workload_families[] = {
+static const struct family families[] = {
     [GPU_STATE_SECONDS] = {"gpumeter_gpu_state_seconds_total", COUNTER, "gpu, uuid, state",
                            "Time that the GPU was free, idle, underused, busy or unknown"},
     [INFO] = {"gpumeter_workload_info", GAUGE, ON_GPU ", group, source, role, load, label_*",
@@ -52,6 +54,8 @@ const struct family workload_families[] = {
     [CPU_LIMIT] = {"gpumeter_workload_cpu_limit_cores", GAUGE, WORKLOAD,
                    "CPUs that the workload may use: the lesser of its quota and its CPU set"},
     [HOST_MEMORY] = {"gpumeter_workload_host_memory_bytes", GAUGE, WORKLOAD, "Working set of the workload's cgroup"},
+    [XID_TIME] = {"gpumeter_workload_xid_last_timestamp_seconds", GAUGE, "gpu, uuid, kind, owner, workload, xid, cause",
+                  "When an XID last occurred, with the workload that it hit"},
     [SOURCE_UP] = {"gpumeter_owner_source_up", GAUGE, "source", "Whether the last look-up of owners worked"},
     [SOURCE_ANSWERED] = {"gpumeter_owner_source_last_success_timestamp_seconds", GAUGE, "source",
                          "When the source last answered"},
@@ -63,7 +67,6 @@ const struct family workload_families[] = {
     [PROCESSES_VISIBLE] = {"gpumeter_owner_processes_visible", GAUGE, "",
                            "Whether the agent is in the host's PID namespace, which it needs to name processes"},
 };
-const size_t workload_family_count = FAMILY_COUNT;
 
 /* A workload on a GPU, or on the host, with its labels rendered once for all families. */
 struct row {
@@ -72,20 +75,11 @@ struct row {
     char *labels;
 };
 
-void label_add_workload(struct buffer *labels, const struct identity *who)
+static void label_add_workload(struct buffer *labels, const struct identity *who)
 {
     label_add(labels, "kind", workload_kind_name(who->kind));
     label_add(labels, "owner", who->owner);
     label_add(labels, "workload", who->name);
-}
-
-const char *tenancy_role(const struct tenancy *tenancy)
-{
-    if (tenancy->trespasses)
-        return "trespasser";
-    if (tenancy->holds)
-        return "holder";
-    return tenancy->desktop ? "desktop" : "user";
 }
 
 static void add_place(struct buffer *labels, const struct snapshot *snapshot, const struct gpu *gpu)
@@ -214,7 +208,7 @@ static void write_workloads(struct exposition *exposition, const struct snapshot
         }
     }
     for (enum family_id family = INFO; family <= HOST_MEMORY; family++) {
-        exposition_begin(exposition, &workload_families[family], NULL);
+        exposition_begin(exposition, &families[family], NULL);
         for (size_t i = 0; i < count; i++)
             write_row(exposition, &rows[i], family);
     }
@@ -224,13 +218,29 @@ static void write_workloads(struct exposition *exposition, const struct snapshot
 
 static void write_gpu_times(struct exposition *exposition, const struct snapshot *snapshot)
 {
-    exposition_begin(exposition, &workload_families[GPU_STATE_SECONDS], NULL);
+    exposition_begin(exposition, &families[GPU_STATE_SECONDS], NULL);
     for (size_t i = 0; i < snapshot->gpu_count; i++) {
         const struct gpu_time *time = workloads_gpu_time(&snapshot->workloads, snapshot->gpus[i]->uuid);
         AUTO_BUFFER struct buffer labels = {0};
         add_place(&labels, snapshot, snapshot->gpus[i]);
         for (enum use_state state = 0; time && state < STATE_COUNT; state++)
             exposition_labelled(exposition, buffer_text(&labels), "state", use_state_name(state), time->seconds[state]);
+    }
+}
+
+static void write_victims(struct exposition *exposition, const struct snapshot *snapshot, const struct gpu *gpu)
+{
+    for (size_t i = 0; i < gpu->xids.record_count; i++) {
+        const struct xid_record *record = &gpu->xids.records[i];
+        const struct identity *who = workloads_victim(&snapshot->workloads, gpu->uuid, record);
+        if (!who)
+            continue;
+        AUTO_BUFFER struct buffer labels = {0};
+        add_place(&labels, snapshot, gpu);
+        label_add_workload(&labels, who);
+        label_add_integer(&labels, "xid", record->code);
+        label_add(&labels, "cause", xid_cause_name(record->cause));
+        exposition_real(exposition, labels.data, NULL, to_seconds(record->last_wall / MILLISECOND * MILLISECOND));
     }
 }
 
@@ -255,20 +265,33 @@ static void write_sources(struct exposition *exposition, const struct snapshot *
     AUTO_BUFFER struct buffer labels = {0};
     add_place(&labels, snapshot, NULL);
     for (enum family_id family = SOURCE_UP; family <= SOURCE_DISAGREEMENTS; family++) {
-        exposition_begin(exposition, &workload_families[family], NULL);
+        exposition_begin(exposition, &families[family], NULL);
         for (size_t i = 0; i < snapshot->workloads.source_count; i++) {
             const struct source_status *source = &snapshot->workloads.sources[i];
             exposition_labelled(exposition, buffer_text(&labels), "source", source->name,
                                 source_value(snapshot, source, family));
         }
     }
-    exposition_begin(exposition, &workload_families[PROCESSES_VISIBLE], NULL);
+    exposition_begin(exposition, &families[PROCESSES_VISIBLE], NULL);
     exposition_integer(exposition, buffer_text(&labels), NULL, snapshot->host_pids);
 }
 
-void export_workloads(struct exposition *exposition, const struct snapshot *snapshot)
+static void render(struct scrape *scrape)
 {
-    write_gpu_times(exposition, snapshot);
-    write_workloads(exposition, snapshot);
-    write_sources(exposition, snapshot);
+    const struct snapshot *snapshot = scrape->snapshot;
+    write_gpu_times(&scrape->out, snapshot);
+    write_workloads(&scrape->out, snapshot);
+    exposition_begin(&scrape->out, &families[XID_TIME], NULL);
+    for (size_t i = 0; i < snapshot->gpu_count; i++)
+        write_victims(&scrape->out, snapshot, snapshot->gpus[i]);
+    write_sources(&scrape->out, snapshot);
 }
+
+const struct exporter workload_exporter = {
+    .set = SET_NATIVE,
+    .render = render,
+    .title = "`native`: workloads",
+    .introduction = "Each has the label `hostname`. [Workloads](workloads.md) explains kinds, shares, states and runs.",
+    .families = families,
+    .family_count = FAMILY_COUNT,
+};

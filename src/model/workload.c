@@ -10,6 +10,12 @@ const char *workload_kind_name(enum workload_kind kind)
     return names[kind];
 }
 
+const char *process_type_name(uint32_t types)
+{
+    static const char *const names[] = {"", "compute", "graphics", "compute+graphics"};
+    return types & PROCESS_MPS_CLIENT ? "mps" : names[types & (PROCESS_COMPUTE | PROCESS_GRAPHICS)];
+}
+
 const char *use_state_name(enum use_state state)
 {
     static const char *const names[] = {"free", "idle", "underused", "busy", "unknown"};
@@ -111,6 +117,15 @@ void holdings_done(struct holdings *holdings)
     *holdings = (struct holdings){0};
 }
 
+const char *tenancy_role(const struct tenancy *tenancy)
+{
+    if (tenancy->trespasses)
+        return "trespasser";
+    if (tenancy->holds)
+        return "holder";
+    return tenancy->desktop ? "desktop" : "user";
+}
+
 struct workload *workloads_find(const struct workloads *workloads, const struct identity *who)
 {
     for (size_t i = 0; i < workloads->count; i++) {
@@ -147,11 +162,12 @@ const struct use *workloads_find_use(const struct workloads *workloads, const ch
     return NULL;
 }
 
-const struct identity *workloads_victim(const struct workloads *workloads, const char *gpu, unsigned code)
+const struct identity *workloads_victim(const struct workloads *workloads, const char *gpu,
+                                        const struct xid_record *record)
 {
     for (size_t i = 0; i < workloads->victim_count; i++) {
         const struct xid_victim *victim = &workloads->victims[i];
-        if (victim->known && victim->code == code && equal(victim->gpu, gpu))
+        if (victim->known && victim->code == record->code && victim->count == record->count && equal(victim->gpu, gpu))
             return &victim->who;
     }
     return NULL;

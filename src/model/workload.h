@@ -34,6 +34,8 @@ enum use_state {
 };
 
 const char *workload_kind_name(enum workload_kind kind);
+/* Of a set of enum process_type. */
+const char *process_type_name(uint32_t types);
 const char *use_state_name(enum use_state state);
 
 /* Owned strings. A zeroed struct is empty. */
@@ -228,12 +230,16 @@ struct workloads {
     int64_t metered_at; /* monotonic; 0 before the first sample */
 };
 
+/* "holder", "user", "trespasser" or "desktop". */
+const char *tenancy_role(const struct tenancy *tenancy);
+
 /* These return NULL for no match. */
 struct workload *workloads_find(const struct workloads *workloads, const struct identity *who);
 struct tenancy *workload_tenancy(const struct workload *workload, const char *gpu);
 struct gpu_time *workloads_gpu_time(const struct workloads *workloads, const char *gpu);
 const struct use *workloads_find_use(const struct workloads *workloads, const char *gpu, uint32_t pid);
-const struct identity *workloads_victim(const struct workloads *workloads, const char *gpu, unsigned code);
+const struct identity *workloads_victim(const struct workloads *workloads, const char *gpu,
+                                        const struct xid_record *record);
 
 void workload_free(struct workload *workload);
 void workloads_drop_uses(struct workloads *workloads);

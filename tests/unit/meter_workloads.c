@@ -280,7 +280,7 @@ struct ledger {
         struct identity who;
         int64_t run;
         struct totals totals;
-    } *entries;
+    } * entries;
     size_t count;
     double seconds, energy;
 };
