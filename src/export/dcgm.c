@@ -14,7 +14,9 @@ static void write_reading(struct scrape *scrape, const struct dcgm_entity *entit
     double mean = NAN;
     if (value->window && value->status == VALUE_OK)
         mean = window_mean(value->window, scrape->options->collect_interval, scrape->snapshot->now);
-    bool by_pod = entity->owners.own.count && (slot == READING_UTILIZATION || slot == READING_MEMORY_USED);
+    /* Under their 1.x names these two are copied like any other field. */
+    bool by_pod = entity->owners.own.count && (slot == READING_UTILIZATION || slot == READING_MEMORY_USED) &&
+                  starts_with(field->name, "DCGM_");
     const struct dcgm_copies *copies = by_pod ? &entity->owners.own : &entity->owners.all;
     for (const struct dcgm_copy *copy = copies->items; copy < copies->items + copies->count; copy++) {
         double own = slot == READING_UTILIZATION ? copy->utilization : copy->memory;
