@@ -54,7 +54,8 @@ static void report_unknown(const struct builder *builder, const struct counters_
     }
     struct dcgm_field nearest;
     dcgm_field_nearest(row->name, &nearest);
-    warn(builder, row->number, "unknown field '%.100s'; the nearest valid name is %s", row->name, nearest.name);
+    warn(builder, row->number, "unknown field '%.100s'; the nearest valid name is %s%s", row->name, nearest.name,
+         strchr(row->name, '_') ? "" : " (a title or a remark needs # in front)");
 }
 
 static bool is_text(const struct dcgm_field *field)

@@ -7,7 +7,7 @@
 
 bool starts_like_field(const char *text)
 {
-    return strncasecmp(text + strspn(text, " \t\"'"), "dcgm_", 5) == 0;
+    return strncasecmp(text + strspn(text, " \t\"'`"), "dcgm_", 5) == 0;
 }
 
 /* Web pages and word processors leave no-break and zero-width spaces in what is copied from them. */

@@ -34,7 +34,7 @@ static const struct layout usual_layout = {{0, 1, 2}, 3};
 /* The end of the quoted text that starts at `text`, or NULL if it is not quoted or never ends. */
 static const char *closing_quote(const char *text)
 {
-    for (const char *at = text + 1; (*text == '"' || *text == '\'') && *at; at++) {
+    for (const char *at = text + 1; *text && strchr("\"'`", *text) && *at; at++) {
         if (*at == *text && *++at != *text)
             return at - 1;
     }

@@ -43,7 +43,7 @@ static void every_way_of_writing_a_row_gives_the_same(void **state)
         ",," TEMP ",counter,\"Hot,\nor not\"",
         "sep=;\nOur GPU metrics;;\n;;\nDCGM field;Prometheus metric type;Help message\n" TEMP ";counter;Hot, or not",
         "Description,Owner,Type,Name\n\"Hot, or not\",ops,counter," TEMP,
-        "| Name | Type | Help |\n|:--|---|---|\n| " TEMP " | counter | Hot, or not |",
+        "| Name | Type | Help |\n|:--|---|---|\n| `" TEMP "` | counter | Hot, or not |",
         "name,type,help\n" TEMP ",counter,Hot, or not\nname,type,help\n" TEMP ",gauge,Again",
         "```csv\n" TEMP ",counter,Hot, or not\n```",
         "kind: ConfigMap\nmetadata:\n  annotations:\n    applied: |\n      {\"data\":\"" USED ",gauge\"}\ndata:\n"
