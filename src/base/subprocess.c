@@ -115,10 +115,12 @@ static int read_pipes(struct child *child)
         int result = reason_to_give_up(child);
         if (result < 0)
             return result;
-        if (poll(child->pipes, 2, CANCEL_CHECK_MILLISECONDS) <= 0)
+        /* A copy, because with sanitizers GCC 12 takes child->pipes for its first member and warns. */
+        struct pollfd ready[] = {child->pipes[0], child->pipes[1]};
+        if (poll(ready, COUNT_OF(ready), CANCEL_CHECK_MILLISECONDS) <= 0)
             continue;
         for (int i = 0; i < 2; i++) {
-            if (!child->pipes[i].revents)
+            if (!ready[i].revents)
                 continue;
             char bytes[16384];
             ssize_t got = read(child->pipes[i].fd, bytes, sizeof(bytes));

@@ -88,7 +88,8 @@ int bcrypt_cost(const char *hash)
 static bool hashes_to(const char *password, const char *hash)
 {
     AUTO_FREE struct crypt_data *scratch = allocate(1, sizeof(*scratch));
-    const char *result = crypt_r(password, hash, scratch);
+    /* Not crypt_r: sanitizers wrap that, and the linker then drops libcrypt as unused. */
+    const char *result = crypt_rn(password, hash, scratch, sizeof(*scratch));
     return result && strlen(result) == HASH_LENGTH && same_bytes(result, hash, HASH_LENGTH);
 }
 

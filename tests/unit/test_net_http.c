@@ -164,11 +164,17 @@ static void gets_over_ipv6(void **state)
     ask(*state, DEFAULTS, QUERY("http://[::1]:%s/?echo=six"), 200, "six");
 }
 
+static char *config_with_password(const char *password)
+{
+    struct crypt_data scratch = {0};
+    const char *hash = crypt_rn(password, "$2b$04$abcdefghijklmnopqrstuu", &scratch, sizeof(scratch));
+    return format_string("basic_auth_users: {me: '%s'}", hash);
+}
+
 static void sends_a_password_and_never_shows_it(void **state)
 {
     struct scene *scene = *state;
-    AUTO_FREE char *config =
-        format_string("basic_auth_users: {me: '%s'}", crypt("p@ss", "$2b$04$abcdefghijklmnopqrstuu"));
+    AUTO_FREE char *config = config_with_password("p@ss");
     serve(scene, "127.0.0.1:0", config);
     ask(scene, DEFAULTS, QUERY("http://me:p%%40ss@127.0.0.1:%s/?echo=in"), 200, "in");
     ask(scene, DEFAULTS, QUERY("http://127.0.0.1:%s/?echo=in", .user = "me", .password = "p@ss"), 200, "in");
@@ -291,7 +297,7 @@ static void trusts_loopback_passwords_and_verified_certificates(void **state)
     serve(scene, NULL, NULL);
     assert_false(is_trusted(scene, DEFAULTS, "http://host/?echo"));
 
-    AUTO_FREE char *users = format_string("basic_auth_users: {me: '%s'}", crypt("x", "$2b$04$abcdefghijklmnopqrstuu"));
+    AUTO_FREE char *users = config_with_password("x");
     serve(scene, NULL, users);
     assert_true(is_trusted(scene, DEFAULTS, "http://me:x@host/?echo"));
 
