@@ -14,6 +14,7 @@ if(GPUMETER_WERROR)
   add_compile_options(-Werror)
 endif()
 
+set(CMAKE_REQUIRED_FLAGS -Werror) # clang only warns of a flag for another processor
 foreach(flag -fcf-protection=full -mbranch-protection=standard)
   string(MAKE_C_IDENTIFIER "HAS${flag}" supported)
   check_c_compiler_flag(${flag} ${supported})

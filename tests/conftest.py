@@ -1,10 +1,16 @@
 """Fixtures that every test may use."""
 
+import contextlib
+import itertools
 import os
 import sysconfig
 from pathlib import Path
 
 import pytest
+
+from support.agent import Machine
+from support.prometheus import Prometheus
+from support.sim import Sim
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -27,6 +33,36 @@ def shared():
 def nvml_header():
     """NVIDIA's own nvml.h, from its nvidia-nvml-dev package."""
     return next(Path(sysconfig.get_path("purelib")).glob("nvidia/**/nvml.h"))
+
+
+@pytest.fixture
+def machine(tmp_path, build_dir):
+    """machine("h100x8", {"gpus": 2}) makes a node with that scenario; machine(None) has no driver at all."""
+    numbers = itertools.count()
+
+    def make(scenario, changes=None, variant=None):
+        directory = tmp_path / f"node{next(numbers)}"
+        sim = Sim(directory / "sim", scenario, build_dir, variant) if scenario else None
+        if changes:
+            sim.set(changes)
+        return cleanup.enter_context(contextlib.closing(Machine(directory, build_dir, sim)))
+
+    with contextlib.ExitStack() as cleanup:
+        yield make
+
+
+@pytest.fixture
+def prometheus(tmp_path):
+    """prometheus([job(agent)]) starts a real one."""
+    numbers = itertools.count()
+
+    def start(jobs, **options):
+        server = Prometheus(tmp_path / f"prometheus{next(numbers)}", jobs, **options)
+        cleanup.callback(server.stop)
+        return server
+
+    with contextlib.ExitStack() as cleanup:
+        yield start
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,7 +1,65 @@
+#include "base/text.h"
+#include "cli/commands.h"
+#include "probe/protocol.h"
+
 #include <stdio.h>
 
-int main(void)
+static const struct {
+    const char *name;
+    command *run;
+    const char *summary;
+} commands[] = {
+    {"serve", command_serve, "Run the agent; takes dcgm-exporter's flags"},
+    {"demo", command_demo, "Run the agent on simulated GPUs"},
+    {"metrics", command_metrics, "Print one scrape"},
+};
+
+static void print_help(FILE *out)
 {
-    puts("gpumeter " GPUMETER_VERSION);
-    return 0;
+    fputs("gpumeter: is each GPU healthy, who holds it, and is it doing real work?\n\n"
+          "Usage: gpumeter COMMAND [flags]\n\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n'gpumeter COMMAND --help' lists a command's flags.\n", out);
+}
+
+static bool is_flag(const char *word, const char *name)
+{
+    const char *bare = word + strspn(word, "-");
+    return equal(bare, name) || (bare != word && bare[0] == name[0] && !bare[1]);
+}
+
+static int run(const char *name, int argc, char **argv)
+{
+    size_t nearest = 0;
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (edit_distance(name, commands[i].name) < edit_distance(name, commands[nearest].name))
+            nearest = i;
+    }
+    if (equal(name, commands[nearest].name))
+        return commands[nearest].run(argc, argv);
+    log_error("there is no command '%.80s'; the nearest is '%s', and 'gpumeter --help' lists them all", name,
+              commands[nearest].name);
+    return EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && equal(argv[1], PROBE_COMMAND))
+        return probe_main();
+    if (argc > 0 && equal(basename(argv[0]), "dcgm-exporter"))
+        return run("serve", argc, argv);
+    if (argc > 0 && equal(basename(argv[0]), "whichgpu"))
+        return run("which", argc, argv);
+    if (argc > 2 && equal(argv[1], "help"))
+        return run(argv[2], 2, (char *[]){argv[2], "--help", NULL});
+    if (argc < 2 || is_flag(argv[1], "help")) {
+        print_help(argc < 2 ? stderr : stdout);
+        return argc < 2;
+    }
+    if (is_flag(argv[1], "version"))
+        return puts("gpumeter " GPUMETER_VERSION) < 0;
+    /* Flags with no command are a dcgm-exporter command line. */
+    return argv[1][0] == '-' ? run("serve", argc, argv) : run(argv[1], argc - 1, argv + 1);
 }

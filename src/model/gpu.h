@@ -94,6 +94,7 @@ struct gpu {
     int minor;                  /* N of /dev/nvidiaN, or UNKNOWN */
     char driver_version[32];
     bool unified_memory;
+    bool seen_on_bus; /* sysfs has shown it, so its absence from there means something */
 
     enum gpu_status status;
     char status_detail[160];

@@ -1,0 +1,211 @@
+#include "agent/agent.h"
+
+#include "agent/diagnosis.h"
+#include "agent/kernel_log.h"
+#include "agent/known_gpus.h"
+#include "agent/state_dir.h"
+#include "agent/supervisor.h"
+#include "base/text.h"
+#include "meter/device.h"
+#include "model/xid.h"
+#include "net/timer.h"
+
+#include <signal.h>
+
+#define LOOK_INTERVAL (150 * MILLISECOND) /* activity counters need more than 100 ms between samples */
+#define LOOK_LIMIT (40 * SECOND)
+
+static struct health_options health_options_of(const struct agent *agent)
+{
+    return (struct health_options){agent->settings->xid_hold, agent->settings->export.xid_window};
+}
+
+static void read_clocks(struct snapshot *snapshot)
+{
+    snapshot->now = monotonic_now();
+    snapshot->wall = wall_now();
+}
+
+static bool has_issue(const struct issue *issues, size_t count, const struct issue *wanted)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (equal(issues[i].name, wanted->name) && issues[i].severity == wanted->severity)
+            return true;
+    }
+    return false;
+}
+
+static void judge(struct agent *agent, struct gpu *gpu)
+{
+    size_t count = gpu->verdict.issue_count;
+    AUTO_FREE struct issue *before = count ? allocate(count, sizeof(*before)) : NULL;
+    if (before)
+        memcpy(before, gpu->verdict.issues, count * sizeof(*before));
+    struct health_options options = health_options_of(agent);
+    health_judge(&agent->snapshot, gpu, &options);
+    for (size_t i = 0; agent->resident && i < gpu->verdict.issue_count; i++) {
+        const struct issue *issue = &gpu->verdict.issues[i];
+        if (!has_issue(before, count, issue))
+            log_warning("GPU %d is %s, %s: %s. %s", gpu->index, severity_name(issue->severity), issue->name,
+                        issue->evidence, action_advice(issue->action));
+    }
+    for (size_t i = 0; agent->resident && gpu->up && i < count; i++) {
+        if (!has_issue(gpu->verdict.issues, gpu->verdict.issue_count, &before[i]))
+            log_info("GPU %d no longer has the issue %s", gpu->index, before[i].name);
+    }
+}
+
+void agent_update(struct agent *agent)
+{
+    struct snapshot *snapshot = &agent->snapshot;
+    read_clocks(snapshot);
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        judge(agent, snapshot->gpus[i]);
+        snapshot->driver.up |= snapshot->gpus[i]->up;
+    }
+    snapshot->generation++;
+}
+
+static void on_sampled(struct gpu *gpu, void *context)
+{
+    const struct settings *settings = ((struct agent *)context)->settings;
+    meter_device(gpu, &(struct device_meter_options){settings->sample_interval, settings->export.collect_interval,
+                                                     settings->export.clock_events_window});
+}
+
+static void on_round_ended(void *context)
+{
+    agent_update(context);
+}
+
+static void on_xid(struct gpu *gpu, const struct xid_event *event, void *context)
+{
+    struct agent *agent = context;
+    struct health_options options = health_options_of(agent);
+    bool is_news = true;
+    for (size_t i = 0; i < gpu->xids.record_count; i++)
+        is_news &= gpu->xids.records[i].code != event->code || !gpu->xids.records[i].active;
+    read_clocks(&agent->snapshot);
+    health_note_xid(&agent->snapshot, gpu, event, &options);
+    if (is_news && agent->resident && event->source != FROM_OLD_LOG)
+        log_warning("GPU %d had XID %u: %s", gpu->index, event->code, xid_class(event->code)->meaning);
+    agent->snapshot.generation++;
+}
+
+static bool on_kernel_xid(const struct kernel_xid *xid, void *context)
+{
+    struct agent *agent = context;
+    struct gpu *gpu = snapshot_find_address(&agent->snapshot, xid->address);
+    if (xid->event.source == FROM_OLD_LOG && known_gpus_has_heard(agent->known, xid->logged_at))
+        return true;
+    /* Whether an old XID still stands depends on what the driver says now. */
+    if (!gpu || (xid->event.source == FROM_OLD_LOG && gpu->status == GPU_STARTING))
+        return false;
+    on_xid(gpu, &xid->event, agent);
+    if (xid_class(xid->event.code)->severity != SEVERITY_OK)
+        known_gpus_heard(agent->known, xid->logged_at);
+    supervisor_refresh(agent->supervisor);
+    return true;
+}
+
+void agent_reload(struct agent *agent)
+{
+    if (settings_reload_counters(agent->settings))
+        supervisor_replan(agent->supervisor);
+    agent->snapshot.generation++;
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct agent *agent = context;
+    struct snapshot *snapshot = &agent->snapshot;
+    int64_t now = monotonic_now();
+    uint64_t generation = snapshot->generation;
+    bool changed = supervisor_tick(agent->supervisor, now);
+    kernel_log_poll(agent->kernel_log, now, on_kernel_xid, agent);
+    snapshot->kernel_log_error = kernel_log_error(agent->kernel_log);
+    /* With no probe to set the pace, time must still be counted and verdicts must still clear. */
+    if (changed || generation != snapshot->generation || now - snapshot->now > SECOND + SUPERVISOR_TICK / 2)
+        agent_update(agent);
+    if (agent->resident && now >= agent->chores_due_at) {
+        agent->chores_due_at = now + SECOND - SUPERVISOR_TICK / 2;
+        known_gpus_save(agent->known, snapshot);
+        if (settings_counters_changed(agent->settings))
+            agent_reload(agent);
+    }
+}
+
+static void open_state(struct agent *agent)
+{
+    AUTO_BUFFER struct buffer error = {0};
+    agent->state_dir = state_dir_path(agent->settings->state_dir, agent->resident ? NULL : KNOWN_GPUS_FILE);
+    agent->state_lock = agent->resident ? state_dir_claim(agent->state_dir, &error) : -1;
+    if (error.length)
+        log_warning("%s. Without a state folder, nothing is remembered across restarts, and release and resume work "
+                    "only as SIGUSR1 and SIGUSR2. To mend that, pass a writable --state-dir.",
+                    error.data);
+    agent->known = known_gpus_open(agent->loop, agent->state_dir, agent->state_lock >= 0, &agent->snapshot, agent->settings);
+}
+
+struct event_base *agent_loop_new(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    struct event_base *loop = event_base_new();
+    if (!loop) {
+        log_error("cannot make an event loop; raise the limit on open files");
+        exit(EXIT_FAILURE);
+    }
+    return loop;
+}
+
+struct agent *agent_new(struct event_base *loop, struct settings *settings, bool resident)
+{
+    struct agent *agent = allocate(1, sizeof(*agent));
+    struct snapshot *snapshot = &agent->snapshot;
+    agent->loop = loop;
+    agent->settings = settings;
+    agent->resident = resident;
+    read_clocks(snapshot);
+    snapshot->started_wall = snapshot->wall;
+    snapshot->sample_interval = settings->sample_interval;
+    snapshot->host_pids = in_host_pid_namespace(settings);
+    COPY_TEXT(snapshot->hostname, settings->hostname);
+    open_state(agent);
+    agent->kernel_log = kernel_log_new(settings->kmsg);
+    agent->supervisor = supervisor_new(agent->loop, snapshot, settings,
+                                       &(struct supervisor_listener){on_sampled, on_round_ended, on_xid, agent});
+    agent->tick = event_new(agent->loop, -1, EV_PERSIST, on_tick, agent);
+    timer_start(agent->tick, SUPERVISOR_TICK);
+    on_tick(-1, 0, agent);
+    return agent;
+}
+
+struct agent *agent_look_once(struct settings *settings)
+{
+    if (!flags_given(&settings->flags, "sample-interval"))
+        settings->sample_interval = LOOK_INTERVAL;
+    struct agent *agent = agent_new(agent_loop_new(), settings, false);
+    int64_t deadline = monotonic_now() + LOOK_LIMIT;
+    while (!supervisor_has_settled(agent->supervisor) && monotonic_now() < deadline)
+        event_base_loop(agent->loop, EVLOOP_ONCE);
+    on_tick(-1, 0, agent);
+    agent_update(agent);
+    return agent;
+}
+
+void agent_free(struct agent *agent)
+{
+    if (!agent)
+        return;
+    event_free(agent->tick);
+    supervisor_free(agent->supervisor);
+    known_gpus_save(agent->known, &agent->snapshot);
+    known_gpus_close(agent->known);
+    kernel_log_free(agent->kernel_log);
+    snapshot_done(&agent->snapshot);
+    event_base_free(agent->loop);
+    close_at_exit(&agent->state_lock);
+    free(agent->state_dir);
+    free(agent);
+}

@@ -1,0 +1,41 @@
+/* The agent without its server: probes, metering and health wired to one snapshot, on one event loop. */
+#pragma once
+
+#include "agent/settings.h"
+#include "model/snapshot.h"
+
+struct agent {
+    struct event_base *loop;
+    struct settings *settings; /* borrowed */
+    struct snapshot snapshot;
+    char *state_dir;
+    int state_lock; /* -1 unless the state folder is this agent's to write */
+
+    struct supervisor *supervisor;
+    struct kernel_log *kernel_log;
+    struct known_gpus *known;
+    struct event *tick;
+    int64_t chores_due_at;
+    bool resident;
+};
+
+/* A loop for agent_new, which takes it over. */
+struct event_base *agent_loop_new(void);
+
+/* A resident agent claims the state folder, follows its counters file and logs verdicts. Any other only reads, and
+ * so can run beside one. settings->export.counters must be loaded. */
+struct agent *agent_new(struct event_base *loop, struct settings *settings, bool resident);
+void agent_free(struct agent *agent);
+
+static inline void agent_free_at_exit(struct agent **agent)
+{
+    agent_free(*agent);
+}
+#define AUTO_AGENT __attribute__((cleanup(agent_free_at_exit)))
+
+/* For commands that take one look: runs the loop until the snapshot is complete, or says why it is not. */
+struct agent *agent_look_once(struct settings *settings);
+
+/* Brings everything that depends on the readings up to date, and starts a new generation of the snapshot. */
+void agent_update(struct agent *agent);
+void agent_reload(struct agent *agent);

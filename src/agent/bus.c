@@ -1,0 +1,106 @@
+#include "agent/bus.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "health/kernel_line.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static bool can_suspend(const struct settings *settings, const char *name)
+{
+    char control[16];
+    if (read_line(control, sizeof(control), "%s/bus/pci/devices/%s/power/control", settings->sysfs, name) < 0 ||
+        !equal(control, "auto"))
+        return false;
+    /* Many desktop and server cards are set to "auto" and never sleep; the driver knows which. */
+    AUTO_FREE char *path = format_string("%s/driver/nvidia/gpus/%s/power", settings->procfs, name);
+    AUTO_BUFFER struct buffer text = {0};
+    const char *status = read_file_at(AT_FDCWD, path, 4096, &text) == 0 ? strstr(text.data, "Runtime D3 status:") : NULL;
+    if (!status)
+        return true;
+    status += strlen("Runtime D3 status:");
+    status += strspn(status, " \t");
+    return !starts_with(status, "Disabled") && !starts_with(status, "Not supported");
+}
+
+static void describe(struct bus_device *device, const struct settings *settings)
+{
+    char text[16];
+    int64_t lanes = 0;
+    device->can_suspend = can_suspend(settings, device->name);
+    if (read_line(text, sizeof(text), "%s/bus/pci/devices/%s/../max_link_width", settings->sysfs, device->name) == 0)
+        parse_integer(text, 1, 32, &lanes);
+    device->slot_lanes = (unsigned)lanes;
+}
+
+static int compare_devices(const void *left, const void *right)
+{
+    return strcmp(((const struct bus_device *)left)->address, ((const struct bus_device *)right)->address);
+}
+
+bool bus_scan(struct bus *bus, const struct settings *settings)
+{
+    AUTO_FREE char *path = format_string("%s/bus/pci/drivers/nvidia", settings->sysfs);
+    AUTO_CLOSEDIR DIR *directory = opendir(path);
+    struct bus found = {0};
+    bool changed = false;
+    for (const struct dirent *entry; directory && found.count < GPU_LIMIT && (entry = readdir(directory));) {
+        struct bus_device *device = &found.devices[found.count];
+        if (!parse_pci_address(entry->d_name, device->address))
+            continue;
+        const struct bus_device *known = bus_find(bus, device->address);
+        COPY_TEXT(device->name, entry->d_name);
+        if (known)
+            *device = *known;
+        else
+            describe(device, settings);
+        changed |= !known;
+        found.count++;
+    }
+    qsort(found.devices, found.count, sizeof(found.devices[0]), compare_devices);
+    changed |= found.count != bus->count;
+    *bus = found;
+    return changed;
+}
+
+const struct bus_device *bus_find(const struct bus *bus, const char *address)
+{
+    for (size_t i = 0; i < bus->count; i++) {
+        if (equal(bus->devices[i].address, address))
+            return &bus->devices[i];
+    }
+    return NULL;
+}
+
+bool bus_is_suspended(const struct bus_device *device, const struct settings *settings)
+{
+    char status[16];
+    return read_line(status, sizeof(status), "%s/bus/pci/devices/%s/power/runtime_status", settings->sysfs,
+                     device->name) == 0 &&
+           starts_with(status, "suspend");
+}
+
+bool bus_look_up(const char *address, const struct settings *settings, char driver[TEXT_SIZE])
+{
+    /* sysfs writes at least four digits of the domain, in lower case. */
+    char *rest = NULL;
+    unsigned long domain = strtoul(address, &rest, 16);
+    char name[ADDRESS_SIZE], path[PATH_MAX], target[PATH_MAX];
+    snprintf(name, sizeof(name), "%04lx%s", domain, rest);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)(*letter >= 'A' && *letter <= 'F' ? *letter - 'A' + 'a' : *letter);
+    snprintf(path, sizeof(path), "%s/bus/pci/devices/%s/driver", settings->sysfs, name);
+    ssize_t length = readlink(path, target, sizeof(target) - 1);
+    target[length > 0 ? length : 0] = '\0';
+    copy_text(driver, TEXT_SIZE, basename(target));
+    *strrchr(path, '/') = '\0';
+    return *address && access(path, F_OK) == 0;
+}
+
+int device_access(const struct settings *settings, const char *name)
+{
+    /* access() asks the device cgroup too, and unlike open() never reaches the driver. */
+    AUTO_FREE char *path = format_string("%s/%s", settings->devfs, name);
+    return access(path, R_OK | W_OK) == 0 || errno == EROFS ? 0 : errno;
+}

@@ -1,0 +1,207 @@
+#include "agent/known_gpus.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "base/worker.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+
+enum {
+    FORMAT_VERSION = 1,
+    FILE_LIMIT = 1 << 20,
+};
+
+struct known_gpus {
+    char *path;
+    struct worker *worker; /* NULL if the file is not ours to write */
+    char boot_id[64];
+    int64_t heard_until;
+    char *saved;
+    int last_error;
+    int64_t retry_at;
+};
+
+struct save {
+    struct known_gpus *known;
+    char *path, *text;
+    int result;
+};
+
+static double bounded(const json_t *object, const char *key, double otherwise, double limit)
+{
+    double number = json_number_at(object, key, otherwise);
+    return number >= 0 && number <= limit ? number : otherwise;
+}
+
+static void restore_gpu(struct snapshot *snapshot, const json_t *entry, bool same_boot, const struct settings *settings)
+{
+    const char *uuid = json_text_at(entry, "uuid");
+    if (!*uuid || strlen(uuid) >= TEXT_SIZE || snapshot_find_uuid(snapshot, uuid))
+        return;
+    struct gpu *gpu = snapshot_add_gpu(snapshot, (int)bounded(entry, "gpu", 0, GPU_LIMIT - 1));
+    if (!gpu)
+        return;
+    COPY_TEXT(gpu->uuid, uuid);
+    COPY_TEXT(gpu->model, json_text_at(entry, "model"));
+    COPY_TEXT(gpu->address, json_text_at(entry, "pci_bus_id"));
+    COPY_TEXT(gpu->driver_version, json_text_at(entry, "driver"));
+    gpu->minor = (int)bounded(entry, "minor", UNKNOWN, 1 << 20);
+    gpu->seen_on_bus = json_is_true(json_object_get(entry, "seen_on_bus"));
+    if (!same_boot)
+        return;
+    health_set_energy_mark(gpu, json_number_at(entry, "energy_mark", 0));
+    size_t i;
+    const json_t *xid;
+    json_array_foreach (json_object_get(entry, "xids"), i, xid) {
+        struct xid_event event = {FROM_STATE, (unsigned)bounded(xid, "xid", 0, 1e6), WHOLE_GPU,
+                                  .fatal = json_is_true(json_object_get(xid, "failed")),
+                                  .wall = (int64_t)bounded(xid, "last_seen", 0, 4e9) * SECOND};
+        health_note_xid(snapshot, gpu, &event, &(struct health_options){settings->xid_hold, settings->export.xid_window});
+    }
+}
+
+/* Returns whether the file may be replaced. */
+static bool load(struct known_gpus *known, bool writable, struct snapshot *snapshot, const struct settings *settings)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int result = read_file_at(AT_FDCWD, known->path, FILE_LIMIT, &text);
+    if (result == -ENOENT || (result < 0 && !writable))
+        return true;
+    AUTO_JSON json_t *root = result < 0 ? NULL : json_loadb(text.data, text.length, 0, NULL);
+    if (json_number_at(root, "version", 0) > FORMAT_VERSION) {
+        log_warning("%s is from a newer gpumeter, so it is left as it is and not used", known->path);
+        return false;
+    }
+    if (!json_is_array(json_object_get(root, "gpus"))) {
+        AUTO_FREE char *aside = format_string("%s.unreadable", known->path);
+        if (writable)
+            log_warning("%s cannot be read, so it is kept as %s; GPUs that are missing now will not be noticed",
+                        known->path, aside);
+        return writable && rename(known->path, aside) == 0;
+    }
+    bool same_boot = *known->boot_id && equal(known->boot_id, json_text_at(root, "boot_id"));
+    known->heard_until = same_boot ? (int64_t)bounded(root, "kernel_log_heard_us", 0, 1e15) * MICROSECOND : 0;
+    size_t i;
+    const json_t *entry;
+    json_array_foreach (json_object_get(root, "gpus"), i, entry)
+        restore_gpu(snapshot, entry, same_boot, settings);
+    snapshot_sort_gpus(snapshot);
+    return true;
+}
+
+struct known_gpus *known_gpus_open(struct event_base *loop, const char *state_dir, bool writable,
+                                   struct snapshot *snapshot, const struct settings *settings)
+{
+    struct known_gpus *known = allocate(1, sizeof(*known));
+    known->path = format_string("%s/" KNOWN_GPUS_FILE, state_dir);
+    if (read_line(known->boot_id, sizeof(known->boot_id), "%s/sys/kernel/random/boot_id", settings->procfs) < 0)
+        read_line(known->boot_id, sizeof(known->boot_id), "/proc/sys/kernel/random/boot_id");
+    if (load(known, writable, snapshot, settings) && writable)
+        known->worker = worker_new(loop, 2);
+    return known;
+}
+
+static void write_gpu(struct buffer *out, const struct gpu *gpu)
+{
+    json_open(out, NULL, '{');
+    json_put_text(out, "uuid", gpu->uuid);
+    json_put_text(out, "model", gpu->model);
+    json_put_text(out, "pci_bus_id", gpu->address);
+    json_put_text(out, "driver", gpu->driver_version);
+    json_put_number(out, "gpu", gpu->index);
+    json_put_number(out, "minor", gpu->minor);
+    json_put_flag(out, "seen_on_bus", gpu->seen_on_bus);
+    json_open(out, "xids", '[');
+    bool any = false;
+    for (size_t i = 0; i < gpu->xids.record_count; i++) {
+        const struct xid_record *record = &gpu->xids.records[i];
+        if (!record->active || record->severity == SEVERITY_OK)
+            continue;
+        json_open(out, NULL, '{');
+        json_put_number(out, "xid", record->code);
+        json_put_flag(out, "failed", record->severity == SEVERITY_FAILED);
+        json_put_time(out, "last_seen", record->last_wall);
+        json_close(out, '}');
+        any = true;
+    }
+    json_close(out, ']');
+    /* Rounded down to a power of two, so that the file is not rewritten as the counter runs. */
+    if (any && health_energy_mark(gpu) > 0)
+        json_put_number(out, "energy_mark", exp2(floor(log2(health_energy_mark(gpu)))));
+    json_close(out, '}');
+}
+
+static void write_file(void *job)
+{
+    struct save *save = job;
+    save->result = replace_file(save->path, save->text, strlen(save->text), 0644);
+}
+
+static void finish_save(void *job)
+{
+    struct save *save = job;
+    struct known_gpus *known = save->known;
+    if (save->result < 0) {
+        if (save->result != known->last_error)
+            log_warning("cannot write %s: %s; after a restart, a GPU that is missing will not be noticed", save->path,
+                        strerror(-save->result));
+        *known->saved = '\0';
+        known->retry_at = monotonic_now() + MINUTE;
+    }
+    known->last_error = save->result;
+    free(save->path);
+    free(save->text);
+    free(save);
+}
+
+void known_gpus_save(struct known_gpus *known, const struct snapshot *snapshot)
+{
+    if (!known->worker || snapshot->now < known->retry_at || (!snapshot->gpu_count && !snapshot->rounds && !known->saved))
+        return;
+    AUTO_BUFFER struct buffer text = {0};
+    json_open(&text, NULL, '{');
+    json_put_number(&text, "version", FORMAT_VERSION);
+    json_put_text(&text, "boot_id", known->boot_id);
+    json_put_number(&text, "kernel_log_heard_us", (double)known->heard_until / (double)MICROSECOND);
+    json_open(&text, "gpus", '[');
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        if (*snapshot->gpus[i]->uuid)
+            write_gpu(&text, snapshot->gpus[i]);
+    }
+    buffer_add(&text, "]}\n");
+    if (known->saved && equal(known->saved, text.data))
+        return;
+    struct save *save = allocate(1, sizeof(*save));
+    *save = (struct save){known, copy_string(known->path), copy_string(text.data)};
+    if (worker_submit(known->worker, write_file, finish_save, save)) {
+        free(known->saved);
+        known->saved = buffer_take(&text);
+    } else {
+        finish_save(save);
+    }
+}
+
+bool known_gpus_has_heard(const struct known_gpus *known, int64_t logged_at)
+{
+    return logged_at <= known->heard_until && known->heard_until > 0;
+}
+
+void known_gpus_heard(struct known_gpus *known, int64_t logged_at)
+{
+    known->heard_until = logged_at > known->heard_until ? logged_at : known->heard_until;
+}
+
+void known_gpus_close(struct known_gpus *known)
+{
+    if (!known)
+        return;
+    worker_free(known->worker);
+    free(known->saved);
+    free(known->path);
+    free(known);
+}

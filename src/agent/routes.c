@@ -1,0 +1,117 @@
+#include "agent/routes.h"
+
+#include "base/text.h"
+#include "export/json.h"
+#include "export/metrics.h"
+
+#include <math.h>
+#include <strings.h>
+
+bool prefers_openmetrics(const char *accept)
+{
+    double openmetrics = 0, text = 0;
+    while (accept && *(accept += strspn(accept, ", \t"))) {
+        size_t length = strcspn(accept, ",");
+        const char *weight = memmem(accept, length, "q=", 2);
+        double quality = weight ? strtod(weight + 2, NULL) : 1;
+        if (strncasecmp(accept, "application/openmetrics-text", strlen("application/openmetrics-text")) == 0)
+            openmetrics = fmax(openmetrics, quality);
+        else if (strncasecmp(accept, "text/plain", strlen("text/plain")) == 0)
+            text = fmax(text, quality);
+        accept += length;
+    }
+    return openmetrics > 0 && openmetrics >= text;
+}
+
+/* Rendered on the first request of a generation, and then served from memory. */
+static struct http_body *render(struct routes *routes, struct rendering *rendering)
+{
+    const struct snapshot *snapshot = &routes->agent->snapshot;
+    const struct export_options *options = &routes->agent->settings->export;
+    if (rendering->body && rendering->generation == snapshot->generation)
+        return rendering->body;
+    if (rendering->body)
+        http_body_unref(rendering->body);
+    struct buffer out = {0};
+    buffer_reserve(&out, rendering->length + rendering->length / 16);
+    if (rendering == &routes->node)
+        json_render_node(&out, snapshot, options);
+    else
+        metrics_render(&out, snapshot, options, rendering == &routes->openmetrics);
+    rendering->length = out.length;
+    rendering->generation = snapshot->generation;
+    return rendering->body = http_body_new(&out);
+}
+
+static void serve_metrics(struct routes *routes, struct http_request *request)
+{
+    if (prefers_openmetrics(http_request_header(request, "Accept")))
+        http_reply(request, 200, "application/openmetrics-text; version=1.0.0; charset=utf-8",
+                   render(routes, &routes->openmetrics));
+    else
+        http_reply(request, 200, "text/plain; version=0.0.4; charset=utf-8", render(routes, &routes->text));
+}
+
+/* Liveness. Restarting the agent mends no GPU, so only what a new container would mend fails it. */
+static void serve_health(struct routes *routes, struct http_request *request)
+{
+    const struct snapshot *snapshot = &routes->agent->snapshot;
+    bool has_gpus = snapshot->driver.problem == DRIVER_RELEASED;
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        const struct gpu *gpu = snapshot->gpus[i];
+        has_gpus |= gpu->up || gpu->status == GPU_ASLEEP || gpu->status == GPU_RESTING;
+    }
+    http_add_header(request, "X-Registry-Available", "true");
+    if (snapshot->driver.problem == DRIVER_ACCESS_REVOKED)
+        http_reply_text(request, 503, "device access revoked; recreate the container\n");
+    else if (routes->agent->settings->health_require_gpus && !has_gpus)
+        http_reply_text(request, 503, "no GPU is being read\n");
+    else
+        http_reply_text(request, 200, "OK");
+}
+
+static void serve_node(struct routes *routes, struct http_request *request)
+{
+    http_reply(request, 200, "application/json", render(routes, &routes->node));
+}
+
+static void serve_index(struct routes *routes, struct http_request *request)
+{
+    struct buffer page = {0};
+    buffer_printf(&page,
+                  "<!doctype html><html lang=en><title>gpumeter</title><h1>gpumeter</h1>%s<ul><li><a href=metrics>Metrics"
+                  "</a><li><a href=api/v1/node>JSON</a><li><a href=health>Liveness</a></ul>\n",
+                  routes->agent->snapshot.driver.simulated ? "<p>These GPUs are simulated.</p>" : "");
+    struct http_body *body = http_body_new(&page);
+    http_reply(request, 200, "text/html; charset=utf-8", body);
+    http_body_unref(body);
+}
+
+void routes_handle(struct http_request *request, void *context)
+{
+    static const struct {
+        const char *path;
+        void (*serve)(struct routes *routes, struct http_request *request);
+    } table[] = {
+        {"/metrics", serve_metrics},
+        {"/health", serve_health},
+        {"/api/v1/node", serve_node},
+        {"/", serve_index},
+    };
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        if (equal(http_request_path(request), table[i].path)) {
+            table[i].serve(context, request);
+            return;
+        }
+    }
+    http_reply_text(request, 404, "no such page; the metrics are at /metrics\n");
+}
+
+void routes_done(struct routes *routes)
+{
+    struct rendering *all[] = {&routes->text, &routes->openmetrics, &routes->node};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        if (all[i]->body)
+            http_body_unref(all[i]->body);
+    }
+}

@@ -1,0 +1,78 @@
+#include "agent/service.h"
+
+#include "agent/control.h"
+#include "agent/routes.h"
+#include "agent/supervisor.h"
+#include "net/systemd.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <string.h>
+
+static void on_signal(evutil_socket_t number, short what, void *context)
+{
+    (void)what;
+    struct agent *agent = context;
+    if (number == SIGHUP)
+        agent_reload(agent);
+    else if (number == SIGUSR1)
+        supervisor_release(agent->supervisor);
+    else if (number == SIGUSR2)
+        supervisor_resume(agent->supervisor);
+    else
+        event_base_loopbreak(agent->loop);
+    agent_update(agent);
+}
+
+static void log_limits(const struct agent *agent)
+{
+    const struct snapshot *snapshot = &agent->snapshot;
+    if (snapshot->kernel_log_error)
+        log_info("cannot read %s (%s), so XIDs come from the driver's events alone, without the process that caused "
+                 "them; reading it needs CAP_SYSLOG and access to the device",
+                 agent->settings->kmsg, strerror(snapshot->kernel_log_error));
+    if (!snapshot->host_pids)
+        log_info("this is not the host's PID namespace, so the driver hides other containers' processes; to see who "
+                 "uses a GPU, run with hostPID or --pid=host");
+}
+
+int service_run(struct settings *settings)
+{
+    static const int numbers[] = {SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2};
+    struct event_base *loop = agent_loop_new();
+    struct routes routes = {0};
+    settings->server.handler = routes_handle;
+    settings->server.context = &routes;
+    /* The port comes first: if it is busy, that is all there is to say. */
+    AUTO_BUFFER struct buffer error = {0};
+    struct http_server *server = http_server_new(loop, &settings->server, &error);
+    if (!server) {
+        log_error("%s", buffer_text(&error));
+        event_base_free(loop);
+        return EXIT_FAILURE;
+    }
+    struct agent *agent = routes.agent = agent_new(loop, settings, true);
+    struct control *control = agent->state_lock >= 0 ? control_new(agent) : NULL;
+    struct event *signals[COUNT_OF(numbers)];
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        signals[i] = evsignal_new(loop, numbers[i], on_signal, agent);
+        event_add(signals[i], NULL);
+    }
+    log_info("gpumeter " GPUMETER_VERSION " is serving %s/metrics", http_server_url(server));
+    settings_log_notices(settings);
+    log_limits(agent);
+    systemd_notify("READY=1");
+
+    event_base_dispatch(loop);
+
+    systemd_notify("STOPPING=1");
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        event_free(signals[i]);
+        signal(numbers[i], SIG_IGN);
+    }
+    control_free(control);
+    http_server_free(server);
+    routes_done(&routes);
+    agent_free(agent);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,55 @@
+#include "agent/state_dir.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/file.h>
+
+#define SYSTEM_STATE_DIR "/var/lib/gpumeter"
+
+static char *own_state_dir(void)
+{
+    const char *systemd = getenv("STATE_DIRECTORY");
+    const char *xdg = getenv("XDG_STATE_HOME");
+    const char *home = getenv("HOME");
+    if (systemd && *systemd)
+        return format_string("%.*s", (int)strcspn(systemd, ":"), systemd);
+    if (xdg && *xdg == '/')
+        return format_string("%s/gpumeter", xdg);
+    if (geteuid() != 0 && home && *home == '/')
+        return format_string("%s/.local/state/gpumeter", home);
+    return copy_string(SYSTEM_STATE_DIR);
+}
+
+static bool holds(const char *folder, const char *name)
+{
+    AUTO_FREE char *path = format_string("%s/%s", folder, name);
+    return access(path, F_OK) == 0 || errno == EACCES;
+}
+
+char *state_dir_path(const char *chosen, const char *existing)
+{
+    if (chosen)
+        return copy_string(chosen);
+    char *own = own_state_dir();
+    if (!existing || holds(own, existing) || !holds(SYSTEM_STATE_DIR, existing))
+        return own;
+    free(own);
+    return copy_string(SYSTEM_STATE_DIR);
+}
+
+int state_dir_claim(const char *path, struct buffer *error)
+{
+    AUTO_FREE char *lock = format_string("%s/agent.lock", path);
+    int result = make_directories(path, 0750);
+    int fd = result < 0 ? -1 : open(lock, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd < 0) {
+        buffer_printf(error, "cannot write to %s: %s", path, strerror(result < 0 ? -result : errno));
+    } else if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        buffer_printf(error, "another agent is using %s", path);
+        close(fd);
+        return -1;
+    }
+    return fd;
+}

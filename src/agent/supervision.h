@@ -1,0 +1,87 @@
+/* What the parts of the supervisor share: supervisor.c runs the probes, supervisor_frames.c hears them,
+ * supervisor_gpus.c keeps each GPU's status and supervisor_sleep.c lets GPUs sleep. */
+#pragma once
+
+#include "agent/bus.h"
+#include "agent/intake.h"
+#include "agent/supervisor.h"
+#include "base/clock.h"
+
+enum {
+    PROBE_LIMIT = 8, /* processes in all, including those that cannot be killed */
+    SIDE_LIMIT = 3,  /* of which apart or on trial */
+};
+
+#define RETRY_LIMIT (12 * SECOND)
+
+/* The supervisor's notes on one GPU. */
+struct seat {
+    unsigned source, source_before; /* ids of the probe whose samples count, and of the one before it */
+    unsigned listed_by;             /* the last main probe that listed it */
+    bool apart;                     /* the main probe leaves it out */
+    unsigned clean_rounds, rounds_needed;
+    unsigned attempts;
+    int64_t retry_at;
+    enum gpu_status trouble; /* what GPU_STALLED turns into, */
+    int64_t verdict_at;      /* and when */
+    int64_t empty_since, resting_since;
+    int64_t no_rest_until, rest_pause;
+};
+
+struct supervisor {
+    struct event_base *loop;
+    struct snapshot *snapshot;
+    const struct settings *settings;
+    struct supervisor_listener listener;
+    struct probe_process *probes[PROBE_LIMIT];
+    size_t probe_count;
+
+    bool replan;
+    bool released;
+    bool attach_lazily;
+    int64_t main_due_at;
+    unsigned main_failures;
+    int gpu_count; /* that the driver lists, or UNKNOWN */
+    int64_t answered_at, stalled_at, count_due_at;
+    struct ban bans[BAN_LIMIT];
+    int64_t ban_retry_at[BAN_LIMIT];
+    size_t ban_count;
+
+    struct bus bus;
+    int64_t bus_due_at;
+    uint64_t library_stamp;
+    struct absence_log absences;
+    bool changed;
+};
+
+/* supervisor.c */
+struct probe_process *find_probe(const struct supervisor *supervisor, enum probe_role role);
+void stop_probes(struct supervisor *supervisor, enum probe_role role);
+/* The main probe has failed: try again after a pause that grows. */
+void main_failed(struct supervisor *supervisor);
+void lift_ban(struct supervisor *supervisor, const struct ban *ban);
+/* 1, 2, 4 ... seconds, up to RETRY_LIMIT. */
+int64_t pause_after(unsigned failures);
+
+/* supervisor_frames.c */
+void on_frame(struct probe_process *probe, const struct frame *frame, struct records records);
+
+/* supervisor_gpus.c */
+struct seat *seat_of(struct gpu *gpu);
+struct target target_of(const struct gpu *gpu);
+/* The GPU that a probe means. If there is none, one is added; NULL only past GPU_LIMIT. */
+struct gpu *identify(struct supervisor *supervisor, const struct target *target, const char *uuid);
+struct gpu *find_target(const struct supervisor *supervisor, const struct target *target);
+void set_status(struct supervisor *supervisor, struct gpu *gpu, enum gpu_status status, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+/* Leaves the GPU to a probe of its own. Unless that gets a sample within `patience`, the GPU becomes `trouble`. */
+void set_apart(struct supervisor *supervisor, struct gpu *gpu, enum gpu_status trouble, int64_t patience,
+               const char *detail);
+/* Says why a known GPU is not among those that the driver lists. */
+void explain_absence(struct supervisor *supervisor, struct gpu *gpu);
+/* Expires old values, and turns lasting trouble into a status. */
+void age_gpus(struct supervisor *supervisor, int64_t now);
+
+/* supervisor_sleep.c */
+bool is_left_to_sleep(const struct gpu *gpu);
+void manage_sleep(struct supervisor *supervisor, int64_t now);

@@ -1,0 +1,42 @@
+/* What the commands that show a node share: their flags, the site's defaults, and getting the node's JSON. */
+#pragma once
+
+#include "agent/settings.h"
+#include "base/json.h"
+#include "net/http_client.h"
+
+enum output_format {
+    FORMAT_TABLE,
+    FORMAT_JSON,
+    FORMAT_CSV,
+};
+
+/* By flag, then variable, then the user's client.yaml, then /etc/gpumeter/client.yaml. */
+struct client {
+    struct flag_list agents; /* URLs, or HOST[:PORT]; may be empty */
+    const char *prometheus;  /* or NULL */
+    enum output_format format;
+    int64_t timeout;
+    struct http_client_options tls;
+    json_t *config; /* both client.yaml files as one object, with every scalar a string */
+    struct flags flags;
+};
+
+/* `extra` are the command's own flags. Whatever the outcome, the caller calls client_done. */
+enum flags_outcome client_parse(struct client *client, const char *usage, const char *summary, int argc, char **argv,
+                                const struct flag_group *extra, size_t extra_count);
+void client_done(struct client *client);
+#define AUTO_CLIENT __attribute__((cleanup(client_done)))
+
+/* The URL of `path` on an agent that is named by URL or by HOST[:PORT]. The caller frees it. */
+char *agent_url(const char *agent, const char *path);
+
+/* The document of /api/v1/node from one agent, or NULL with the reason in `error`. */
+json_t *client_fetch_node(const struct client *client, const char *agent, struct buffer *error);
+
+/* The same for this machine: from the first of client->agents; with none, from the agent on 127.0.0.1:9400, and if
+ * none runs there, from the driver itself. */
+json_t *client_local_node(const struct client *client, struct buffer *error);
+
+/* Reads the driver, as an agent with no flags would; the GPUMETER_* variables apply. */
+json_t *client_read_driver(struct buffer *error);

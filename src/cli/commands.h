@@ -1,0 +1,21 @@
+/* The subcommands. Each gets its own name as argv[0], and returns the exit status. */
+#pragma once
+
+#include "agent/settings.h"
+
+typedef int command(int argc, char **argv);
+
+command command_serve, command_demo, command_metrics, command_check, command_doctor, command_release, command_resume,
+    command_forget;
+
+/* The exit status for a parse that did not end in SETTINGS_RUN. */
+static inline int status_after(enum settings_outcome outcome)
+{
+    return outcome == SETTINGS_DONE ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* Loads the counters and serves; `serve` and `demo` end in this. */
+int serve_with(struct settings *settings);
+
+/* Writes and empties `out`. Returns `status`, or a failure if standard output did not take it. */
+int finish_output(struct buffer *out, int status);

@@ -1,0 +1,35 @@
+#include "agent/service.h"
+#include "cli/commands.h"
+
+#include <stdio.h>
+
+static int check_config(struct settings *settings)
+{
+    AUTO_BUFFER struct buffer error = {0};
+    int bad_rows = settings_load_counters(settings, &settings->export.counters);
+    settings_log_notices(settings);
+    if (settings->server.web_config_file && !web_config_check(settings->server.web_config_file, &error))
+        log_error("%s", buffer_text(&error));
+    if (bad_rows != 0 || error.length)
+        return EXIT_FAILURE;
+    printf("The configuration is valid, with %zu DCGM fields.\n", settings->export.counters.count);
+    return EXIT_SUCCESS;
+}
+
+int serve_with(struct settings *settings)
+{
+    if (settings->check_config)
+        return check_config(settings);
+    log_configure(settings->debug ? LOG_LEVEL_DEBUG : LOG_LEVEL_INFO, settings->log_format);
+    if (settings_load_counters(settings, &settings->export.counters) < 0)
+        return EXIT_FAILURE;
+    return service_run(settings);
+}
+
+int command_serve(int argc, char **argv)
+{
+    AUTO_SETTINGS struct settings settings = {0};
+    enum settings_outcome outcome = settings_parse(
+        &settings, "serve", "Runs the agent, which reads the GPUs and serves their metrics.", argc, argv, NULL, NULL);
+    return outcome == SETTINGS_RUN ? serve_with(&settings) : status_after(outcome);
+}
