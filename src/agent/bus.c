@@ -16,7 +16,8 @@ static bool can_suspend(const struct settings *settings, const char *name)
     /* Many desktop and server cards are set to "auto" and never sleep; the driver knows which. */
     AUTO_FREE char *path = format_string("%s/driver/nvidia/gpus/%s/power", settings->procfs, name);
     AUTO_BUFFER struct buffer text = {0};
-    const char *status = read_file_at(AT_FDCWD, path, 4096, &text) == 0 ? strstr(text.data, "Runtime D3 status:") : NULL;
+    const char *status =
+        read_file_at(AT_FDCWD, path, 4096, &text) == 0 ? strstr(text.data, "Runtime D3 status:") : NULL;
     if (!status)
         return true;
     status += strlen("Runtime D3 status:");

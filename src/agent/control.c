@@ -68,7 +68,8 @@ static char *forget(struct agent *agent, const char *name)
         reply = format_string("ok GPU %d (%s) is forgotten", found->index, found->uuid);
         snapshot_remove_gpu(snapshot, found);
     } else {
-        reply = format_string("ok the past faults of GPU %d are forgotten; any that still shows will return", found->index);
+        reply =
+            format_string("ok the past faults of GPU %d are forgotten; any that still shows will return", found->index);
         health_forget(found);
     }
     log_info("%s", reply + strlen("ok "));

@@ -60,7 +60,8 @@ bool diagnose_access(struct driver *driver, const struct settings *settings)
         set_driver_problem(driver, DRIVER_ACCESS_REVOKED, "device access revoked: a device cgroup forbids %s/nvidiactl",
                            settings->devfs);
     else if (error == EACCES)
-        set_driver_problem(driver, DRIVER_NO_PERMISSION, "user %u may not open %s/nvidiactl", getuid(), settings->devfs);
+        set_driver_problem(driver, DRIVER_NO_PERMISSION, "user %u may not open %s/nvidiactl", getuid(),
+                           settings->devfs);
     return error == EPERM || error == EACCES;
 }
 
@@ -83,7 +84,8 @@ void diagnose_driver(struct driver *driver, const struct driver_record *record, 
         set_driver_problem(driver, DRIVER_VERSION_MISMATCH, "the library is version %s and the kernel module %s",
                            or_unknown(driver->library_version), or_unknown(driver->kernel_version));
     else if (is_jetson(settings))
-        set_driver_problem(driver, DRIVER_UNSUPPORTED_PLATFORM, "this is a Jetson (Tegra) board on which NVML does not start");
+        set_driver_problem(driver, DRIVER_UNSUPPORTED_PLATFORM,
+                           "this is a Jetson (Tegra) board on which NVML does not start");
     else if (code == NVML_ERROR_LIBRARY_NOT_FOUND)
         set_driver_problem(driver, DRIVER_NO_LIBRARY, "%s", *record->error ? record->error : code_text(code));
     else if (diagnose_access(driver, settings))

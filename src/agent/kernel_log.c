@@ -7,8 +7,8 @@
 #include <errno.h>
 
 enum {
-    RECORD_SIZE = 8192,      /* the kernel refuses a read that is too short for its record */
-    READS_PER_POLL = 20000,  /* so that a flood cannot hold the loop */
+    RECORD_SIZE = 8192,     /* the kernel refuses a read that is too short for its record */
+    READS_PER_POLL = 20000, /* so that a flood cannot hold the loop */
     WAITING_LIMIT = 4096,
 };
 

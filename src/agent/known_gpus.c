@@ -61,7 +61,8 @@ static void restore_gpu(struct snapshot *snapshot, const json_t *entry, bool sam
         struct xid_event event = {FROM_STATE, (unsigned)bounded(xid, "xid", 0, 1e6), WHOLE_GPU,
                                   .fatal = json_is_true(json_object_get(xid, "failed")),
                                   .wall = (int64_t)bounded(xid, "last_seen", 0, 4e9) * SECOND};
-        health_note_xid(snapshot, gpu, &event, &(struct health_options){settings->xid_hold, settings->export.xid_window});
+        health_note_xid(snapshot, gpu, &event,
+                        &(struct health_options){settings->xid_hold, settings->export.xid_window});
     }
 }
 
@@ -161,7 +162,8 @@ static void finish_save(void *job)
 
 void known_gpus_save(struct known_gpus *known, const struct snapshot *snapshot)
 {
-    if (!known->worker || snapshot->now < known->retry_at || (!snapshot->gpu_count && !snapshot->rounds && !known->saved))
+    if (!known->worker || snapshot->now < known->retry_at ||
+        (!snapshot->gpu_count && !snapshot->rounds && !known->saved))
         return;
     AUTO_BUFFER struct buffer text = {0};
     json_open(&text, NULL, '{');

@@ -89,7 +89,8 @@ static void become_probe(pid_t agent, int page_fd, int socket_fd)
     _exit(EXIT_FAILURE);
 }
 
-struct probe_process *probe_start(struct event_base *loop, const struct plan *plan, const struct probe_listener *listener)
+struct probe_process *probe_start(struct event_base *loop, const struct plan *plan,
+                                  const struct probe_listener *listener)
 {
     AUTO_CLOSE int page_fd = memfd_create("gpumeter-probe", MFD_CLOEXEC);
     int ends[2];

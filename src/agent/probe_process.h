@@ -49,7 +49,8 @@ struct probe_process {
 };
 
 /* Returns NULL with errno set. */
-struct probe_process *probe_start(struct event_base *loop, const struct plan *plan, const struct probe_listener *listener);
+struct probe_process *probe_start(struct event_base *loop, const struct plan *plan,
+                                  const struct probe_listener *listener);
 /* Asks it to shut NVML down and exit. Its last events are still heard. */
 void probe_stop(struct probe_process *probe);
 /* Hears no more of it. */

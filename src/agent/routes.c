@@ -78,10 +78,11 @@ static void serve_node(struct routes *routes, struct http_request *request)
 static void serve_index(struct routes *routes, struct http_request *request)
 {
     struct buffer page = {0};
-    buffer_printf(&page,
-                  "<!doctype html><html lang=en><title>gpumeter</title><h1>gpumeter</h1>%s<ul><li><a href=metrics>Metrics"
-                  "</a><li><a href=api/v1/node>JSON</a><li><a href=health>Liveness</a></ul>\n",
-                  routes->agent->snapshot.driver.simulated ? "<p>These GPUs are simulated.</p>" : "");
+    buffer_printf(
+        &page,
+        "<!doctype html><html lang=en><title>gpumeter</title><h1>gpumeter</h1>%s<ul><li><a href=metrics>Metrics"
+        "</a><li><a href=api/v1/node>JSON</a><li><a href=health>Liveness</a></ul>\n",
+        routes->agent->snapshot.driver.simulated ? "<p>These GPUs are simulated.</p>" : "");
     struct http_body *body = http_body_new(&page);
     http_reply(request, 200, "text/html; charset=utf-8", body);
     http_body_unref(body);

@@ -89,7 +89,8 @@ static bool is_opening(enum function function)
 }
 
 /* The probe is lost to a call that hung or crashed; `call` is NULL if it was in none. */
-static void blame(struct supervisor *supervisor, struct probe_process *probe, const struct call_in_flight *call, bool hung)
+static void blame(struct supervisor *supervisor, struct probe_process *probe, const struct call_in_flight *call,
+                  bool hung)
 {
     struct driver *driver = &supervisor->snapshot->driver;
     int64_t now = monotonic_now();
@@ -303,8 +304,8 @@ static void start_sides(struct supervisor *supervisor, int64_t now)
         struct gpu *gpu = supervisor->snapshot->gpus[i];
         struct target target = target_of(gpu);
         any_absent |= gpu->status == GPU_MISSING || gpu->status == GPU_DENIED;
-        if (seat_of(gpu)->apart && now >= gpu->seat->retry_at && (!next || gpu->seat->retry_at < next->seat->retry_at) &&
-            !is_being_tried(supervisor, &target, now))
+        if (seat_of(gpu)->apart && now >= gpu->seat->retry_at &&
+            (!next || gpu->seat->retry_at < next->seat->retry_at) && !is_being_tried(supervisor, &target, now))
             next = gpu;
     }
     if (next) {
@@ -414,7 +415,8 @@ void supervisor_release(struct supervisor *supervisor)
     snapshot->driver.up = false;
     for (size_t i = 0; i < snapshot->gpu_count; i++) {
         struct gpu *gpu = snapshot->gpus[i];
-        if (gpu->status != GPU_MISSING && gpu->status != GPU_LOST && gpu->status != GPU_HUNG && gpu->status != GPU_UNBOUND)
+        if (gpu->status != GPU_MISSING && gpu->status != GPU_LOST && gpu->status != GPU_HUNG &&
+            gpu->status != GPU_UNBOUND)
             set_status(supervisor, gpu, GPU_RELEASED, "by gpumeter release");
     }
 }

@@ -1,4 +1,5 @@
-/* Keeps probes running so that the snapshot stays fresh whatever the driver does. docs/architecture.md has the rules. */
+/* Keeps probes running so that the snapshot stays fresh whatever the driver does. docs/architecture.md has the rules.
+ */
 #pragma once
 
 #include "agent/settings.h"

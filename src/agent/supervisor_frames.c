@@ -163,7 +163,8 @@ static void on_round(struct supervisor *supervisor, struct probe_process *probe,
                      struct records records)
 {
     size_t usable = 0;
-    for (struct gpu_record record; probe->role != ROLE_TRIAL && take_record(&records, RECORD_GPU, &record, sizeof(record));) {
+    for (struct gpu_record record;
+         probe->role != ROLE_TRIAL && take_record(&records, RECORD_GPU, &record, sizeof(record));) {
         if (record.code == NVML_SUCCESS)
             on_sample(supervisor, probe, frame, &record, &records);
         else
@@ -189,9 +190,11 @@ static void on_events(struct supervisor *supervisor, const struct probe_process 
     for (struct event_record record; take_record(&records, RECORD_EVENT, &record, sizeof(record));) {
         /* Every probe that has the GPU open hears each event; one of them speaks for it. */
         struct gpu *gpu = find_target(supervisor, &record.target);
-        if (!gpu || (probe->id != seat_of(gpu)->source && !(probe->id == seat_of(gpu)->source_before && probe->stopping_since)))
+        if (!gpu ||
+            (probe->id != seat_of(gpu)->source && !(probe->id == seat_of(gpu)->source_before && probe->stopping_since)))
             continue;
-        struct xid_event event = {FROM_DRIVER, record.xid, record.instance < 0 ? WHOLE_GPU : record.instance, .wall = wall_now()};
+        struct xid_event event = {FROM_DRIVER, record.xid, record.instance < 0 ? WHOLE_GPU : record.instance,
+                                  .wall = wall_now()};
         supervisor->listener.xid(gpu, &event, supervisor->listener.context);
     }
 }

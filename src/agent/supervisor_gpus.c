@@ -43,7 +43,8 @@ struct gpu *identify(struct supervisor *supervisor, const struct target *target,
         gpu = in_its_place;
     if (in_its_place && in_its_place != gpu && !*in_its_place->uuid) {
         snapshot_remove_gpu(snapshot, in_its_place);
-    } else if (in_its_place && in_its_place != gpu && *target->address && equal(in_its_place->address, target->address)) {
+    } else if (in_its_place && in_its_place != gpu && *target->address &&
+               equal(in_its_place->address, target->address)) {
         /* That card was replaced, or has moved; if so, it is added again where it is now. */
         log_info("GPU %s is no longer at %s", in_its_place->uuid, target->address);
         snapshot_remove_gpu(snapshot, in_its_place);
@@ -129,7 +130,8 @@ void explain_absence(struct supervisor *supervisor, struct gpu *gpu)
         set_status(supervisor, gpu, GPU_UNBOUND, "no driver is bound to it");
     else if (!on_bus && gpu->seen_on_bus)
         set_status(supervisor, gpu, GPU_MISSING, "it is gone from the PCI bus");
-    else if (problem == DRIVER_ACCESS_REVOKED || problem == DRIVER_NO_PERMISSION || refusal == EPERM || refusal == EACCES)
+    else if (problem == DRIVER_ACCESS_REVOKED || problem == DRIVER_NO_PERMISSION || refusal == EPERM ||
+             refusal == EACCES)
         set_status(supervisor, gpu, GPU_DENIED, "this process may not use it");
     else if (driver_lists)
         set_status(supervisor, gpu, GPU_MISSING, "the driver no longer lists it");

@@ -9,7 +9,8 @@
 #define AT(member) offsetof(struct client, member)
 #define LOCAL_AGENT "127.0.0.1"
 
-static const struct flag_choice formats[] = {{"table", FORMAT_TABLE}, {"json", FORMAT_JSON}, {"csv", FORMAT_CSV}, {NULL}};
+static const struct flag_choice formats[] = {
+    {"table", FORMAT_TABLE}, {"json", FORMAT_JSON}, {"csv", FORMAT_CSV}, {NULL}};
 
 static const struct flag rows[] = {
     {"agent", NULL, "GPUMETER_AGENT", FLAG_LIST, AT(agents), NULL, "Ask this agent", "URL"},
@@ -110,7 +111,8 @@ json_t *client_fetch_node(const struct client *client, const char *agent, struct
 {
     AUTO_FREE char *url = agent_url(agent, "/api/v1/node");
     AUTO_RESPONSE struct http_response response = {0};
-    bool fetched = http_fetch(&client->tls, &(struct http_query){url, .timeout = client->timeout, .body_limit = 16 << 20}, &response);
+    bool fetched = http_fetch(&client->tls,
+                              &(struct http_query){url, .timeout = client->timeout, .body_limit = 16 << 20}, &response);
     json_t *node = fetched ? json_loadb(buffer_text(&response.body), response.body.length, 0, NULL) : NULL;
     if (json_is_array(json_object_get(node, "gpus")))
         return node;

@@ -86,8 +86,9 @@ static void write_clock_counts(struct scrape *scrape, const struct dcgm_entity *
 
 static void write_peers(struct scrape *scrape, const struct dcgm_entity *entity)
 {
-    static const char *const names[] = {"OK",           "ChipsetNotSupported", "GPUNotSupported", "TopologyNotSupported",
-                                        "DisabledByRegKey", "NotSupported",        "Unknown"};
+    static const char *const names[] = {
+        "OK",     "ChipsetNotSupported", "GPUNotSupported", "TopologyNotSupported", "DisabledByRegKey", "NotSupported",
+        "Unknown"};
     for (unsigned peer = 0; peer < GPU_LIMIT; peer++) {
         double status = readings_number(&entity->gpu->readings, READING_PEER_STATUS + peer);
         if (isnan(status))
@@ -101,8 +102,8 @@ static void write_peers(struct scrape *scrape, const struct dcgm_entity *entity)
 
 static void write_health(struct scrape *scrape, const struct dcgm_entity *entity)
 {
-    static const char *const watches[] = {"ALL",    "DRIVER", "INFOROM", "MCU", "MEM",    "NVLINK",
-                                          "PCIE",   "PMU",    "POWER",   "SM",  "THERMAL"};
+    static const char *const watches[] = {"ALL",  "DRIVER", "INFOROM", "MCU", "MEM",    "NVLINK",
+                                          "PCIE", "PMU",    "POWER",   "SM",  "THERMAL"};
     const struct verdict *verdict = &entity->gpu->verdict;
     for (size_t i = 0; verdict->severity != SEVERITY_UNKNOWN && i < COUNT_OF(watches); i++) {
         size_t worst = 0;

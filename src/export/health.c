@@ -86,7 +86,8 @@ const struct exporter health_exporter = {
     .set = SET_NATIVE,
     .render = render,
     .title = "`native`: health",
-    .introduction = "Each has the labels `hostname`, `gpu` and `uuid`. [Health](health.md) explains the issues and statuses.",
+    .introduction =
+        "Each has the labels `hostname`, `gpu` and `uuid`. [Health](health.md) explains the issues and statuses.",
     .families = families,
     .family_count = COUNT_OF(families),
 };

@@ -30,7 +30,8 @@ static void write_throttling(struct exposition *out, const char *labels, const s
     static const unsigned bits[] = {CLOCK_POWER_CAP, CLOCK_HW_SLOWDOWN, CLOCK_SW_THERMAL, CLOCK_HW_THERMAL,
                                     CLOCK_POWER_BRAKE};
     for (size_t i = 0; gpu->counters.has_clock_events && i < COUNT_OF(bits); i++)
-        exposition_labelled(out, labels, "reason", clock_event_name(bits[i]), gpu->counters.clock_event_seconds[bits[i]]);
+        exposition_labelled(out, labels, "reason", clock_event_name(bits[i]),
+                            gpu->counters.clock_event_seconds[bits[i]]);
 }
 
 static void write_instances(struct exposition *out, const char *labels, const struct gpu *gpu)
@@ -57,7 +58,8 @@ static const struct family families[] = {
 static struct family view_of(const struct reading_info *row, bool of_instance, char name[TEXT_SIZE])
 {
     snprintf(name, TEXT_SIZE, "gpumeter_%s_%s", of_instance ? "mig" : "gpu", row->native);
-    return (struct family){name, row->flags & IS_TOTAL ? COUNTER : GAUGE, of_instance ? "mig, profile" : NULL, row->help};
+    return (struct family){name, row->flags & IS_TOTAL ? COUNTER : GAUGE, of_instance ? "mig, profile" : NULL,
+                           row->help};
 }
 
 static void write_instance_readings(struct scrape *scrape, const struct reading_info *row, size_t position)

@@ -26,7 +26,8 @@ static const struct family families[] = {
     [KERNEL_LOG] = {"gpumeter_kernel_log_readable", GAUGE, NULL, "Whether XIDs are also read from the kernel log"},
     [STARTED] = {"gpumeter_start_time_seconds", GAUGE, NULL, "When the agent started"},
     [ROUNDS] = {"gpumeter_samples_total", COUNTER, NULL, "Sample rounds taken"},
-    [PROBES] = {"gpumeter_probe_starts_total", COUNTER, NULL, "Probe processes started; it stays put while all is well"},
+    [PROBES] = {"gpumeter_probe_starts_total", COUNTER, NULL,
+                "Probe processes started; it stays put while all is well"},
 };
 
 static void write_one(struct scrape *scrape, int family, const char *more, double value)

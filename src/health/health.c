@@ -102,7 +102,8 @@ static void judge_codes(struct judging *judging)
 static void keep_issues(struct judging *judging)
 {
     const struct verdict *before = &judging->gpu->verdict;
-    for (const struct issue *issue = before->issues; before->issues && issue < before->issues + before->issue_count; issue++) {
+    for (const struct issue *issue = before->issues; before->issues && issue < before->issues + before->issue_count;
+         issue++) {
         struct issue_kind kind = {issue->name, issue->severity, issue->action, issue->dcgm_watch, issue->dcgm_code};
         bool lasts = issue->action == ACTION_REPLACE_GPU || equal(issue->dcgm_watch, "MEM");
         if (lasts && !starts_with(issue->name, "xid_"))

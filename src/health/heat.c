@@ -53,11 +53,13 @@ void judge_heat_and_power(struct judging *judging)
                                         "CLOCK_THROTTLE_THERMAL"},
                     "the %s holds the clocks down because of heat", hardware_heat ? "hardware" : "driver");
     if (lasts(judging, &memory->power_brake, brake))
-        raise_issue(judging,
-                    (struct issue_kind){"power_brake", SEVERITY_DEGRADED, ACTION_CHECK_POWER, "POWER", "CLOCK_THROTTLE_POWER"},
-                    "the power supply signals the card to cut its clocks");
+        raise_issue(
+            judging,
+            (struct issue_kind){"power_brake", SEVERITY_DEGRADED, ACTION_CHECK_POWER, "POWER", "CLOCK_THROTTLE_POWER"},
+            "the power supply signals the card to cut its clocks");
     if (lasts(judging, &memory->slowdown, (events >> CLOCK_HW_SLOWDOWN & 1) && !hardware_heat && !brake))
         raise_issue(judging,
-                    (struct issue_kind){"hardware_slowdown", SEVERITY_DEGRADED, ACTION_CHECK_POWER, "POWER", "CLOCK_THROTTLE_POWER"},
+                    (struct issue_kind){"hardware_slowdown", SEVERITY_DEGRADED, ACTION_CHECK_POWER, "POWER",
+                                        "CLOCK_THROTTLE_POWER"},
                     "the hardware has cut the clocks to half or less, and does not say why");
 }

@@ -6,7 +6,7 @@
 struct kernel_xid {
     char address[ADDRESS_SIZE]; /* as NVML spells it */
     int64_t logged_at;          /* since boot */
-    bool restates; /* words that mean XID 79, and usually come beside its own line */
+    bool restates;              /* words that mean XID 79, and usually come beside its own line */
     struct xid_event event;     /* without source and wall */
 };
 

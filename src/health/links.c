@@ -42,9 +42,10 @@ static void judge_replays(struct judging *judging)
     double allowed = ceil(0.06 * exp2(generation) * fmax(reading(judging, READING_PCIE_MAX_WIDTH), 1));
     struct growth *replays = &judging->memory->replays;
     if (grew(judging, replays, READING_PCIE_REPLAYS, reading(judging, READING_PCIE_REPLAYS), allowed))
-        raise_issue(judging,
-                    (struct issue_kind){"pcie_replays", SEVERITY_DEGRADED, ACTION_INSPECT_HARDWARE, "PCIE", "PCI_REPLAY_RATE"},
-                    "%.0f PCIe replays within about a minute; up to %.0f are normal", replays->excess, allowed);
+        raise_issue(
+            judging,
+            (struct issue_kind){"pcie_replays", SEVERITY_DEGRADED, ACTION_INSPECT_HARDWARE, "PCIE", "PCI_REPLAY_RATE"},
+            "%.0f PCIe replays within about a minute; up to %.0f are normal", replays->excess, allowed);
 }
 
 static void judge_width(struct judging *judging)
@@ -68,9 +69,10 @@ static void judge_width(struct judging *judging)
     }
     /* A chip that is joined to its CPU has a token PCIe link. */
     if (memory->narrow_link && !gpu->unified_memory && !(reading(judging, READING_C2C_LINK_COUNT) > 0))
-        raise_issue(judging,
-                    (struct issue_kind){"pcie_link_narrow", SEVERITY_DEGRADED, ACTION_INSPECT_HARDWARE, "PCIE", "PCIE_WIDTH"},
-                    "the PCIe link runs on %u of %u lanes", memory->narrow_link, expected);
+        raise_issue(
+            judging,
+            (struct issue_kind){"pcie_link_narrow", SEVERITY_DEGRADED, ACTION_INSPECT_HARDWARE, "PCIE", "PCIE_WIDTH"},
+            "the PCIe link runs on %u of %u lanes", memory->narrow_link, expected);
 }
 
 /* Unused links are down on many healthy cards. Too few is fewer than this card had, or than its twins have. */
@@ -91,7 +93,8 @@ static void judge_links_up(struct judging *judging)
             expected = count;
     }
     if (__builtin_popcountll(up) < expected)
-        raise_issue(judging, (struct issue_kind){"nvlink_down", SEVERITY_DEGRADED, ACTION_RESET_GPU, "NVLINK", "NVLINK_DOWN"},
+        raise_issue(judging,
+                    (struct issue_kind){"nvlink_down", SEVERITY_DEGRADED, ACTION_RESET_GPU, "NVLINK", "NVLINK_DOWN"},
                     "%d of %d NVLinks are up", __builtin_popcountll(up), expected);
 }
 
@@ -113,7 +116,8 @@ static void judge_link_errors(struct judging *judging)
     static const enum reading grave[] = {READING_NVLINK_RECOVERY_ERRORS, READING_NVLINK_DL_RECOVERY,
                                          READING_NVLINK5_RECOVERY_EVENTS, READING_NVLINK5_LOCAL_LINK_INTEGRITY_ERRORS};
     struct health_memory *memory = judging->memory;
-    struct issue_kind kind = {"nvlink_errors", SEVERITY_DEGRADED, ACTION_INSPECT_HARDWARE, "NVLINK", "NVLINK_ERROR_CRITICAL"};
+    struct issue_kind kind = {"nvlink_errors", SEVERITY_DEGRADED, ACTION_INSPECT_HARDWARE, "NVLINK",
+                              "NVLINK_ERROR_CRITICAL"};
     if (errors_grew(judging, &memory->link_recoveries, grave, 0))
         raise_issue(judging, kind, "NVLinks had to be retrained %.0f times", memory->link_recoveries.excess);
     kind.dcgm_code = "NVLINK_ERROR_THRESHOLD";

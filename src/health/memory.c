@@ -16,20 +16,32 @@ void judge_memory(struct judging *judging)
         struct issue_kind kind;
         const char *evidence; /* may take the value */
     } rules[] = {
-        {READING_REMAP_FAILURE, 1, {"row_remap_failed", SEVERITY_FAILED, ACTION_REPLACE_GPU, "MEM", "ROW_REMAP_FAILURE"},
+        {READING_REMAP_FAILURE,
+         1,
+         {"row_remap_failed", SEVERITY_FAILED, ACTION_REPLACE_GPU, "MEM", "ROW_REMAP_FAILURE"},
          "a bad memory row could not be remapped"},
-        {READING_MEMORY_UNREPAIRABLE, 1, {"memory_unrepairable", SEVERITY_FAILED, ACTION_REPLACE_GPU, "MEM", "FAULTY_MEMORY"},
+        {READING_MEMORY_UNREPAIRABLE,
+         1,
+         {"memory_unrepairable", SEVERITY_FAILED, ACTION_REPLACE_GPU, "MEM", "FAULTY_MEMORY"},
          "the driver says that the memory cannot be repaired"},
-        {READING_SRAM_THRESHOLD, 1, {"sram_errors", SEVERITY_FAILED, ACTION_REPLACE_GPU, "MEM", "SRAM_THRESHOLD"},
+        {READING_SRAM_THRESHOLD,
+         1,
+         {"sram_errors", SEVERITY_FAILED, ACTION_REPLACE_GPU, "MEM", "SRAM_THRESHOLD"},
          "SRAM errors have passed the maker's limit"},
-        {READING_ECC_DBE_VOL, 1, {"ecc_uncorrectable", SEVERITY_FAILED, ACTION_RESET_GPU, "MEM", "VOLATILE_DBE_DETECTED"},
+        {READING_ECC_DBE_VOL,
+         1,
+         {"ecc_uncorrectable", SEVERITY_FAILED, ACTION_RESET_GPU, "MEM", "VOLATILE_DBE_DETECTED"},
          "uncorrectable memory errors since the last reset: %.0f"},
-        {READING_REMAP_PENDING, 1, {"row_remap_pending", SEVERITY_DEGRADED, ACTION_RESET_GPU, "MEM", "PENDING_ROW_REMAP"},
+        {READING_REMAP_PENDING,
+         1,
+         {"row_remap_pending", SEVERITY_DEGRADED, ACTION_RESET_GPU, "MEM", "PENDING_ROW_REMAP"},
          "a bad memory row is still in use until the next reset"},
-        {READING_RETIRED_PENDING, 1,
+        {READING_RETIRED_PENDING,
+         1,
          {"page_retirement_pending", SEVERITY_DEGRADED, ACTION_RESET_GPU, "MEM", "PENDING_PAGE_RETIREMENTS"},
          "a bad memory page is still in use until the next reset"},
-        {READING_REMAPPED_UNCORRECTABLE, REMAPPED_ROW_LIMIT,
+        {READING_REMAPPED_UNCORRECTABLE,
+         REMAPPED_ROW_LIMIT,
          {"row_remap_limit", SEVERITY_DEGRADED, ACTION_REPLACE_GPU, "MEM", "UNCORRECTABLE_ROW_REMAP_LIMIT"},
          "%.0f rows have been remapped after uncorrectable errors"},
     };
@@ -41,6 +53,7 @@ void judge_memory(struct judging *judging)
     double retired = fmax(reading(judging, READING_RETIRED_SBE), 0) + fmax(reading(judging, READING_RETIRED_DBE), 0);
     if (retired >= RETIRED_PAGE_LIMIT)
         raise_issue(judging,
-                    (struct issue_kind){"retired_pages_limit", SEVERITY_FAILED, ACTION_REPLACE_GPU, "MEM", "RETIRED_PAGES_LIMIT"},
+                    (struct issue_kind){"retired_pages_limit", SEVERITY_FAILED, ACTION_REPLACE_GPU, "MEM",
+                                        "RETIRED_PAGES_LIMIT"},
                     "%.0f memory pages are retired, and there is no room for more", retired);
 }

@@ -99,8 +99,8 @@ struct gpu {
     enum gpu_status status;
     char status_detail[160];
     unsigned status_code; /* the return code behind the status, if there is one */
-    bool up;            /* its readings are fresh */
-    int64_t sampled_at; /* monotonic; 0 before the first sample */
+    bool up;              /* its readings are fresh */
+    int64_t sampled_at;   /* monotonic; 0 before the first sample */
 
     struct readings readings;
     struct instance *instances;

@@ -56,7 +56,11 @@ struct device {
     double link_rates[2];
 
     struct {
-        enum { GPM_UNASKED, GPM_ABSENT, GPM_PRESENT } support;
+        enum {
+            GPM_UNASKED,
+            GPM_ABSENT,
+            GPM_PRESENT
+        } support;
         nvmlGpmSample_t older, newer;
         int64_t older_at;
         nvmlReturn_t refusal;        /* of the last sample, if it is not worth asking every round */

@@ -31,7 +31,8 @@ void library_focus(struct library *library, const struct target *target);
 nvmlReturn_t call_begin(struct library *library, enum function function);
 nvmlReturn_t call_end(struct library *library, nvmlReturn_t code);
 
-#define CALL(library, name, ...) (call_begin((library), FUNCTION_##name) ?: call_end((library), (library)->name(__VA_ARGS__)))
+#define CALL(library, name, ...) \
+    (call_begin((library), FUNCTION_##name) ?: call_end((library), (library)->name(__VA_ARGS__)))
 
 enum value_status code_status(nvmlReturn_t code);
 /* Whether the code means that this GPU, or the whole library, is out of reach. */

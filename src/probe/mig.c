@@ -84,7 +84,8 @@ static struct device *adopt(struct device *gpu, const struct listing *entry)
     struct device *instance = NULL;
     for (size_t i = 0; i < gpu->instance_count && !instance; i++) {
         struct device *known = gpu->instances[i];
-        if (known && known->is.id == entry->is.id && memcmp(known->is.uuids, entry->is.uuids, sizeof(entry->is.uuids)) == 0) {
+        if (known && known->is.id == entry->is.id &&
+            memcmp(known->is.uuids, entry->is.uuids, sizeof(entry->is.uuids)) == 0) {
             instance = known;
             gpu->instances[i] = NULL;
         }

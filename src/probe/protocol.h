@@ -21,7 +21,7 @@ enum function {
 #define X(name, parameters) FUNCTION_##name,
     NVML_FUNCTIONS(X)
 #undef X
-        FUNCTION_COUNT
+    FUNCTION_COUNT
 };
 
 const char *function_name(enum function function);
@@ -45,7 +45,7 @@ struct ban {
 struct plan {
     int64_t interval;
     struct reading_set wanted;
-    bool only_targets; /* read just these; otherwise every GPU but these */
+    bool only_targets;  /* read just these; otherwise every GPU but these */
     int expected_count; /* if the driver lists another number, indices have moved, and no GPU is left out */
     bool attach_lazily; /* initialise without touching any GPU */
     bool host_pids;

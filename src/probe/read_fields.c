@@ -33,8 +33,9 @@ void ask_fields(struct device *device, nvmlFieldValue_t *fields, size_t count)
         fields[i] = (nvmlFieldValue_t){fields[i].fieldId, fields[i].scopeId, .nvmlReturn = UNTOUCHED};
     nvmlReturn_t code = CALL(device->nvml, nvmlDeviceGetFieldValues, device->handle, (int)count, fields);
     for (size_t i = 0; i < count; i++) {
-        bool answered = code == NVML_SUCCESS ? fields[i].nvmlReturn != UNTOUCHED
-                                             : fields[i].nvmlReturn != UNTOUCHED && fields[i].nvmlReturn != NVML_SUCCESS;
+        bool answered = code == NVML_SUCCESS
+                            ? fields[i].nvmlReturn != UNTOUCHED
+                            : fields[i].nvmlReturn != UNTOUCHED && fields[i].nvmlReturn != NVML_SUCCESS;
         if (!answered)
             fields[i].nvmlReturn = code == NVML_SUCCESS ? NVML_ERROR_NOT_SUPPORTED : code;
     }

@@ -108,8 +108,8 @@ nvmlReturn_t read_cpu_affinity(READER_PARAMETERS)
 nvmlReturn_t read_memory_affinity(READER_PARAMETERS)
 {
     unsigned long words[AFFINITY_WORDS] = {0};
-    nvmlReturn_t code =
-        CALL(device->nvml, nvmlDeviceGetMemoryAffinity, device->handle, AFFINITY_WORDS, words, NVML_AFFINITY_SCOPE_NODE);
+    nvmlReturn_t code = CALL(device->nvml, nvmlDeviceGetMemoryAffinity, device->handle, AFFINITY_WORDS, words,
+                             NVML_AFFINITY_SCOPE_NODE);
     return answer_words(device, READING_MEMORY_AFFINITY, code, words);
 }
 

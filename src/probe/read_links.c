@@ -151,8 +151,8 @@ nvmlReturn_t read_peers(READER_PARAMETERS)
         if (peer == device || peer->gone || index >= GPU_LIMIT)
             continue;
         unsigned status = 0;
-        nvmlReturn_t code =
-            CALL(device->nvml, nvmlDeviceGetP2PStatus, device->handle, peer->handle, NVML_P2P_CAPS_INDEX_NVLINK, &status);
+        nvmlReturn_t code = CALL(device->nvml, nvmlDeviceGetP2PStatus, device->handle, peer->handle,
+                                 NVML_P2P_CAPS_INDEX_NVLINK, &status);
         if (code_ends_gpu(code))
             device->nvml->failure = NVML_SUCCESS; /* it may be the peer that is lost; this GPU's own calls will tell */
         if (answer_integer(device, READING_PEER_STATUS + index, code, status) != NVML_SUCCESS)

@@ -17,8 +17,8 @@ nvmlReturn_t read_number(struct device *device, const struct source *source, uns
 nvmlReturn_t read_number_of(struct device *device, const struct source *source, unsigned slot)
 {
     unsigned number = 0;
-    nvmlReturn_t code =
-        CALL_SOURCE(device, source, (nvmlDevice_t, unsigned, unsigned *), device->handle, source->arguments[0], &number);
+    nvmlReturn_t code = CALL_SOURCE(device, source, (nvmlDevice_t, unsigned, unsigned *), device->handle,
+                                    source->arguments[0], &number);
     return answer_integer(device, slot, code, number);
 }
 

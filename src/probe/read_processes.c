@@ -70,7 +70,8 @@ static nvmlReturn_t read_list(struct device *device, nvmlDevice_t handle, const 
         count = capacity = FIRST_CAPACITY + (count > 2 * capacity ? count : 2 * capacity);
         free(rows);
         rows = allocate(capacity, WIDEST_RECORD);
-        code = call_begin(nvml, function) ?: call_end(nvml, ((list_function *)nvml->functions[function])(handle, &count, rows));
+        code = call_begin(nvml, function)
+                   ?: call_end(nvml, ((list_function *)nvml->functions[function])(handle, &count, rows));
     }
     device->unusable[function] = code_status(code) == VALUE_UNSUPPORTED && !device->parent;
     for (size_t i = 0; code == NVML_SUCCESS && i < count && i < capacity; i++) {

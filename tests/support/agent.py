@@ -100,8 +100,17 @@ class Agent:
     """A running `gpumeter serve`. It listens on a free loopback port and samples every 120 ms, unless told otherwise
     by a flag; `address=None` or `interval=None` leave the product's own default."""
 
-    def __init__(self, machine, arguments, command="serve", address="127.0.0.1:0", interval="120ms", env=None,
-                 prefix=(), **options):
+    def __init__(
+        self,
+        machine,
+        arguments,
+        command="serve",
+        address="127.0.0.1:0",
+        interval="120ms",
+        env=None,
+        prefix=(),
+        **options,
+    ):
         self.machine = machine
         self.sim = machine.sim
         self.log_path = machine.directory / f"agent{len(machine.agents)}.log"
@@ -110,7 +119,11 @@ class Agent:
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
                 [*prefix, machine.binary, command, *map(str, arguments)],
-                env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                **options,
             )
         machine.agents.append(self)
         self.pid = self.process.pid
@@ -160,7 +173,9 @@ class Agent:
 
     def wait_value(self, expected, name, /, timeout=30, **labels):
         """Waits until one series has this value; None waits until it is absent."""
-        return self.wait(lambda scrape: scrape.value(name, **labels) == expected, f"{name}{labels} = {expected}", timeout)
+        return self.wait(
+            lambda scrape: scrape.value(name, **labels) == expected, f"{name}{labels} = {expected}", timeout
+        )
 
     def wait_rounds(self, count):
         target = self.scrape().value("gpumeter_samples_total") + count
