@@ -7,8 +7,10 @@
 #include "agent/supervisor.h"
 #include "base/text.h"
 #include "meter/device.h"
+#include "meter/workloads.h"
 #include "model/xid.h"
 #include "net/timer.h"
+#include "owners/attribution.h"
 
 #include <signal.h>
 
@@ -55,6 +57,18 @@ static void judge(struct agent *agent, struct gpu *gpu)
     }
 }
 
+static void charge_workloads(struct agent *agent)
+{
+    struct snapshot *snapshot = &agent->snapshot;
+    attribution_update(agent->attribution, snapshot);
+    /* Waiting for the first answers spares every start a moment of `unknown`. */
+    if (!snapshot->workloads.metered_at &&
+        (snapshot->driver.problem == DRIVER_STARTING || attribution_starting(agent->attribution)))
+        return;
+    meter_workloads(snapshot);
+    attribution_read_hosts(agent->attribution, snapshot);
+}
+
 void agent_update(struct agent *agent)
 {
     struct snapshot *snapshot = &agent->snapshot;
@@ -63,6 +77,7 @@ void agent_update(struct agent *agent)
         judge(agent, snapshot->gpus[i]);
         snapshot->driver.up |= snapshot->gpus[i]->up;
     }
+    charge_workloads(agent);
     snapshot->generation++;
 }
 
@@ -173,6 +188,13 @@ struct agent *agent_new(struct event_base *loop, struct settings *settings, bool
     snapshot->host_pids = in_host_pid_namespace(settings);
     COPY_TEXT(snapshot->hostname, settings->hostname);
     open_state(agent);
+    struct source_context context = {.loop = loop,
+                                     .options = &settings->owners,
+                                     .snapshot = snapshot,
+                                     .procfs = settings->procfs,
+                                     .sysfs = settings->sysfs,
+                                     .devfs = settings->devfs};
+    agent->attribution = attribution_new(&context, settings->export.hide_owners);
     agent->kernel_log = kernel_log_new(settings->kmsg);
     agent->supervisor = supervisor_new(agent->loop, snapshot, settings,
                                        &(struct supervisor_listener){on_sampled, on_round_ended, on_xid, agent});
@@ -188,7 +210,8 @@ struct agent *agent_look_once(struct settings *settings)
         settings->sample_interval = LOOK_INTERVAL;
     struct agent *agent = agent_new(agent_loop_new(), settings, false);
     int64_t deadline = monotonic_now() + LOOK_LIMIT;
-    while (!supervisor_has_settled(agent->supervisor) && monotonic_now() < deadline)
+    while ((!supervisor_has_settled(agent->supervisor) || attribution_starting(agent->attribution)) &&
+           monotonic_now() < deadline)
         event_base_loop(agent->loop, EVLOOP_ONCE);
     on_tick(-1, 0, agent);
     agent_update(agent);
@@ -204,6 +227,7 @@ void agent_free(struct agent *agent)
     known_gpus_save(agent->known, &agent->snapshot);
     known_gpus_close(agent->known);
     kernel_log_free(agent->kernel_log);
+    attribution_free(agent->attribution);
     snapshot_done(&agent->snapshot);
     event_base_free(agent->loop);
     close_at_exit(&agent->state_lock);

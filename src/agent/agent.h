@@ -12,6 +12,7 @@ struct agent {
     int state_lock; /* -1 unless the state folder is this agent's to write */
 
     struct supervisor *supervisor;
+    struct attribution *attribution;
     struct kernel_log *kernel_log;
     struct known_gpus *known;
     struct event *tick;

@@ -12,6 +12,7 @@ static const struct {
     {"serve", command_serve, "Run the agent; takes dcgm-exporter's flags"},
     {"demo", command_demo, "Run the agent on simulated GPUs"},
     {"metrics", command_metrics, "Print one scrape"},
+    {"ps", command_ps, "List the GPUs, and who holds and uses them"},
 };
 
 static void print_help(FILE *out)

@@ -234,6 +234,10 @@ static void split_energy(struct bill *bill)
     double counter = bill->gpu->counters.energy;
     double joules = counter >= time->energy_seen ? counter - time->energy_seen : counter;
     time->energy_seen = counter;
+    /* Time is also charged between samples, while energy comes only with them. */
+    double seconds = time->energy_at ? to_seconds(bill->snapshot->now - time->energy_at) : 0;
+    if (joules > 0 || !time->energy_at || !bill->gpu->up)
+        time->energy_at = bill->snapshot->now;
 
     bool idle = bill->gpu->up;
     for (const struct part *part = bill->parts; part < bill->parts + bill->part_count; part++) {
@@ -244,7 +248,7 @@ static void split_energy(struct bill *bill)
     if (idle)
         learn_idle_power(time, readings_base(&bill->gpu->readings, READING_POWER));
     bool all_by_share = idle || bill->gap || !(bill->load > 0);
-    bill->joules_by_share = all_by_share ? joules : fmin(joules, time->idle_watts * bill->seconds);
+    bill->joules_by_share = all_by_share ? joules : fmin(joules, time->idle_watts * seconds);
     bill->joules_by_activity = joules - bill->joules_by_share;
 }
 

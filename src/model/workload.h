@@ -179,6 +179,7 @@ struct gpu_time {
     enum use_state state; /* in the newest sample; with MIG, that of its most active instance */
     double idle_watts;    /* as seen while it was idle; 0 until then */
     double energy_seen;   /* the GPU's energy counter when it was last apportioned */
+    int64_t energy_at;    /* monotonic time of that */
     bool has_idle_watts;
 };
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "owners/host_usage.h"
 #include "owners/owners.h"
-#include "owners/roster.h"
+#include "owners/task_cache.h"
 #include "owners/victims.h"
 
 #define START_PATIENCE (3 * SECOND)
@@ -26,8 +26,9 @@ struct attribution {
     bool hide_owners;
     struct running_source *sources;
     size_t source_count;
-    struct roster roster;
-    int64_t first_update;
+    struct task_cache tasks;
+    int64_t started; /* when a GPU was first up; until then, when this was made */
+    bool saw_gpu;
     bool awaits_name;
 };
 
@@ -37,6 +38,7 @@ struct attribution *attribution_new(const struct source_context *context, bool h
     attribution->context = *context;
     attribution->context.users = users_new(context->loop);
     attribution->hide_owners = hide_owners;
+    attribution->started = monotonic_now();
     size_t count = 0;
     while (owner_sources[count])
         count++;
@@ -67,7 +69,7 @@ void attribution_free(struct attribution *attribution)
         source->type->close(source->self);
     }
     users_free(attribution->context.users);
-    roster_done(&attribution->roster);
+    task_cache_done(&attribution->tasks);
     free(attribution->sources);
     free(attribution);
 }
@@ -157,9 +159,10 @@ static void add_uses(struct attribution *attribution, struct snapshot *snapshot,
         struct use use = {.process = *process};
         COPY_TEXT(use.gpu, gpu->uuid);
         /* In another PID namespace the number would be that of an unrelated process. */
-        const struct task *task = snapshot->host_pids ? roster_find(&attribution->roster, attribution->context.procfs,
-                                                                    process->pid, listing->read_at)
-                                                      : NULL;
+        const struct task *task =
+            snapshot->host_pids
+                ? task_cache_find(&attribution->tasks, attribution->context.procfs, process->pid, listing->read_at)
+                : NULL;
         if (task)
             identify(attribution, task, &use);
         else
@@ -224,8 +227,6 @@ void attribution_update(struct attribution *attribution, struct snapshot *snapsh
     struct workloads *workloads = &snapshot->workloads;
     struct running_source *sources = attribution->sources, *end = sources + attribution->source_count;
     int64_t now = monotonic_now();
-    if (!attribution->first_update)
-        attribution->first_update = now;
     workloads->pod_labelling = attribution->context.options->pod_labelling;
     victims_update(snapshot);
 
@@ -236,10 +237,14 @@ void attribution_update(struct attribution *attribution, struct snapshot *snapsh
     workloads_drop_uses(workloads);
     attribution->awaits_name = false;
     for (size_t i = 0; i < snapshot->gpu_count; i++) {
-        if (snapshot->gpus[i]->up)
-            add_uses(attribution, snapshot, snapshot->gpus[i]);
+        if (!snapshot->gpus[i]->up)
+            continue;
+        if (!attribution->saw_gpu)
+            attribution->started = now;
+        attribution->saw_gpu = true;
+        add_uses(attribution, snapshot, snapshot->gpus[i]);
     }
-    roster_sweep(&attribution->roster);
+    task_cache_sweep(&attribution->tasks);
 
     holdings_done(&workloads->holdings);
     workloads->source_count = 0;
@@ -261,7 +266,7 @@ void attribution_update(struct attribution *attribution, struct snapshot *snapsh
 
 bool attribution_starting(const struct attribution *attribution)
 {
-    if (attribution->first_update && monotonic_now() - attribution->first_update >= START_PATIENCE)
+    if (monotonic_now() - attribution->started >= START_PATIENCE)
         return false;
     for (size_t i = 0; i < attribution->source_count; i++) {
         const struct running_source *source = &attribution->sources[i];

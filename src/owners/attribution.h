@@ -12,7 +12,7 @@ void attribution_free(struct attribution *attribution);
 
 /* Renews the snapshot's uses, holdings and source statuses, and names the victims of new XIDs. */
 void attribution_update(struct attribution *attribution, struct snapshot *snapshot);
-/* Whether a first answer is on its way. It is false a few seconds after the first update, at the latest. */
+/* Whether a first answer is on its way. It is false a few seconds after the first sample, at the latest. */
 bool attribution_starting(const struct attribution *attribution);
 /* Reads the CPU and host memory of the workloads that are present. */
 void attribution_read_hosts(const struct attribution *attribution, struct snapshot *snapshot);

@@ -1,10 +1,10 @@
-#include "owners/roster.h"
+#include "owners/task_cache.h"
 
 #include "base/clock.h"
 
 #include <time.h>
 
-struct roster_entry {
+struct cached_task {
     uint32_t pid;
     int64_t first_listed, last_listed;
     bool asked;
@@ -24,7 +24,7 @@ static bool started_since(const struct task *task, int64_t moment)
     return age >= 0 && age + 1 < to_seconds(monotonic_now() - moment);
 }
 
-static void read_entry(struct roster_entry *entry, const char *procfs)
+static void read_entry(struct cached_task *entry, const char *procfs)
 {
     struct task task;
     if (entry->reused || task_read(procfs, entry->pid, &task) < 0)
@@ -35,16 +35,16 @@ static void read_entry(struct roster_entry *entry, const char *procfs)
     entry->task = task;
 }
 
-const struct task *roster_find(struct roster *roster, const char *procfs, uint32_t pid, int64_t listed_at)
+const struct task *task_cache_find(struct task_cache *tasks, const char *procfs, uint32_t pid, int64_t listed_at)
 {
-    struct roster_entry *entry = NULL;
-    for (size_t i = 0; i < roster->count && !entry; i++) {
-        if (roster->entries[i].pid == pid)
-            entry = &roster->entries[i];
+    struct cached_task *entry = NULL;
+    for (size_t i = 0; i < tasks->count && !entry; i++) {
+        if (tasks->entries[i].pid == pid)
+            entry = &tasks->entries[i];
     }
     if (!entry) {
-        entry = APPEND(roster->entries, roster->count);
-        *entry = (struct roster_entry){.pid = pid, .first_listed = listed_at, .last_listed = INT64_MIN};
+        entry = APPEND(tasks->entries, tasks->count);
+        *entry = (struct cached_task){.pid = pid, .first_listed = listed_at, .last_listed = INT64_MIN};
     }
     if (listed_at > entry->last_listed) {
         entry->last_listed = listed_at;
@@ -54,25 +54,25 @@ const struct task *roster_find(struct roster *roster, const char *procfs, uint32
     return entry->known ? &entry->task : NULL;
 }
 
-void roster_sweep(struct roster *roster)
+void task_cache_sweep(struct task_cache *tasks)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < roster->count; i++) {
-        struct roster_entry *entry = &roster->entries[i];
+    for (size_t i = 0; i < tasks->count; i++) {
+        struct cached_task *entry = &tasks->entries[i];
         if (entry->asked) {
             entry->asked = false;
-            roster->entries[kept++] = *entry;
+            tasks->entries[kept++] = *entry;
         } else {
             task_done(&entry->task);
         }
     }
-    roster->count = kept;
+    tasks->count = kept;
 }
 
-void roster_done(struct roster *roster)
+void task_cache_done(struct task_cache *tasks)
 {
-    for (size_t i = 0; i < roster->count; i++)
-        task_done(&roster->entries[i].task);
-    free(roster->entries);
-    *roster = (struct roster){0};
+    for (size_t i = 0; i < tasks->count; i++)
+        task_done(&tasks->entries[i].task);
+    free(tasks->entries);
+    *tasks = (struct task_cache){0};
 }

@@ -5,15 +5,15 @@
 #include "owners/task.h"
 
 /* A zeroed struct is empty. */
-struct roster {
-    struct roster_entry *entries;
+struct task_cache {
+    struct cached_task *entries;
     size_t count;
 };
 
 /* The process behind a pid of a listing taken at `listed_at` (monotonic), or NULL if that cannot be told. /proc is
  * read once for each listing. One that has exited is remembered for as long as the driver lists it. The pointer lasts
  * until the next call. */
-const struct task *roster_find(struct roster *roster, const char *procfs, uint32_t pid, int64_t listed_at);
+const struct task *task_cache_find(struct task_cache *tasks, const char *procfs, uint32_t pid, int64_t listed_at);
 /* Forgets those that were not asked for since the last sweep. */
-void roster_sweep(struct roster *roster);
-void roster_done(struct roster *roster);
+void task_cache_sweep(struct task_cache *tasks);
+void task_cache_done(struct task_cache *tasks);
