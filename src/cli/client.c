@@ -24,8 +24,26 @@ static const struct flag rows[] = {
     {"insecure", NULL, "GPUMETER_INSECURE", FLAG_BOOL, AT(tls.insecure), NULL, "Accept any certificate"},
 };
 
+static const struct flag prometheus_rows[] = {
+    {"prometheus-user", NULL, "GPUMETER_PROMETHEUS_USER", FLAG_TEXT, AT(login.user), NULL,
+     "User for basic authentication", "NAME"},
+    {"password-file", NULL, "GPUMETER_PASSWORD_FILE", FLAG_TEXT, AT(login.password_file), NULL, "That user's password",
+     "FILE"},
+    {"token-file", NULL, "GPUMETER_TOKEN_FILE", FLAG_TEXT, AT(login.token_file), NULL, "Bearer token", "FILE"},
+    {"token-command", NULL, "GPUMETER_TOKEN_COMMAND", FLAG_TEXT, AT(login.token_command), NULL,
+     "Shell command that prints a bearer token", "COMMAND"},
+    {"tenant", NULL, "GPUMETER_TENANT", FLAG_TEXT, AT(login.tenant), NULL, "Tenant of Mimir, Cortex or Thanos", "NAME"},
+    {"tenant-header", NULL, "GPUMETER_TENANT_HEADER", FLAG_TEXT, AT(login.tenant_header), NULL,
+     "Header for the tenant, instead of X-Scope-OrgID", "NAME"},
+    {"query-timeout", NULL, "GPUMETER_QUERY_TIMEOUT", FLAG_DURATION, AT(query_timeout), "2m",
+     "How long to wait for a query", .minimum = MILLISECOND},
+};
+
 /* docs/cli.md describes them. */
-static const char *const config_keys[] = {"agent", "prometheus", "dashboard", "ca_file", "cert_file", "key_file", NULL};
+static const char *const config_keys[] = {
+    "agent",           "prometheus",    "dashboard",  "ca_file",       "cert_file", "key_file",
+    "prometheus_user", "password_file", "token_file", "token_command", "tenant",    "tenant_header",
+    "price",           "price_file",    "kwh_price",  "currency",      NULL};
 
 static bool merge_config(json_t *config, const char *path)
 {
@@ -65,16 +83,35 @@ static void take_agents(struct client *client)
     }
 }
 
+/* The file's credentials are for the file's server, and never go to another. */
+static void take_login(struct client *client)
+{
+    struct prometheus_login *login = &client->login;
+    const char *server = json_text_at(client->config, "prometheus");
+    if (*server && client->prometheus && !equal(server, client->prometheus))
+        return;
+    if (!login->user && !login->token_file && !login->token_command) {
+        fall_back(&login->user, client->config, "prometheus_user");
+        fall_back(&login->password_file, client->config, "password_file");
+        fall_back(&login->token_file, client->config, "token_file");
+        fall_back(&login->token_command, client->config, "token_command");
+    }
+    fall_back(&login->tenant, client->config, "tenant");
+    fall_back(&login->tenant_header, client->config, "tenant_header");
+}
+
 enum flags_outcome client_parse(struct client *client, const char *usage, const char *summary, int argc, char **argv,
                                 const struct flag_group *extra, size_t extra_count)
 {
     static const struct flag_table table = FLAG_TABLE("Where to ask, and how to print", rows);
-    struct flag_group *groups = allocate(extra_count + 1, sizeof(*groups));
+    static const struct flag_table prometheus_table = FLAG_TABLE("With Prometheus", prometheus_rows);
+    struct flag_group *groups = allocate(extra_count + 2, sizeof(*groups));
     for (size_t i = 0; i < extra_count; i++)
         groups[i] = extra[i];
     groups[extra_count] = (struct flag_group){&table, client};
+    groups[extra_count + 1] = (struct flag_group){&prometheus_table, client};
     enum flags_outcome outcome =
-        flags_parse(&client->flags, &(struct flag_command){usage, summary, groups, extra_count + 1}, argc, argv);
+        flags_parse(&client->flags, &(struct flag_command){usage, summary, groups, extra_count + 2}, argc, argv);
     free(groups);
     client->config = json_object();
     if (outcome != FLAGS_RUN || !load_config(client->config))
@@ -84,6 +121,7 @@ enum flags_outcome client_parse(struct client *client, const char *usage, const 
         take_agents(client);
         fall_back(&client->prometheus, client->config, "prometheus");
     }
+    take_login(client);
     fall_back(&client->tls.ca_file, client->config, "ca_file");
     fall_back(&client->tls.cert_file, client->config, "cert_file");
     fall_back(&client->tls.key_file, client->config, "key_file");

@@ -11,12 +11,20 @@ enum output_format {
     FORMAT_CSV,
 };
 
+/* How to sign in to Prometheus. Each may be NULL. */
+struct prometheus_login {
+    const char *user, *password_file;
+    const char *token_file, *token_command;
+    const char *tenant, *tenant_header;
+};
+
 /* By flag, then variable, then the user's client.yaml, then /etc/gpumeter/client.yaml. */
 struct client {
     struct flag_list agents; /* URLs, or HOST[:PORT]; may be empty */
     const char *prometheus;  /* or NULL */
     enum output_format format;
-    int64_t timeout;
+    int64_t timeout, query_timeout;
+    struct prometheus_login login;
     struct http_client_options tls;
     json_t *config; /* both client.yaml files as one object, with every scalar a string */
     struct flags flags;
