@@ -20,7 +20,7 @@ include(cmake/flags.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET
-  libevent_core libevent_extra libevent_openssl openssl jansson yaml-0.1 libnghttp2 libprotobuf-c libcrypt)
+  libevent_core libevent_extra libevent_openssl openssl jansson yaml-0.1 libnghttp2 libprotobuf-c libcrypt sqlite3)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
