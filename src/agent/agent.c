@@ -11,6 +11,7 @@
 #include "model/xid.h"
 #include "net/timer.h"
 #include "owners/attribution.h"
+#include "owners/kubernetes/config_map.h"
 
 #include <signal.h>
 
@@ -123,9 +124,19 @@ static bool on_kernel_xid(const struct kernel_xid *xid, void *context)
     return true;
 }
 
+static void on_config_map(const char *text, void *context)
+{
+    struct agent *agent = context;
+    if (settings_take_config_map(agent->settings, text))
+        supervisor_replan(agent->supervisor);
+    agent->snapshot.generation++;
+}
+
 void agent_reload(struct agent *agent)
 {
-    if (settings_reload_counters(agent->settings))
+    if (agent->config_map)
+        config_map_fetch(agent->config_map);
+    else if (settings_reload_counters(agent->settings))
         supervisor_replan(agent->supervisor);
     agent->snapshot.generation++;
 }
@@ -195,6 +206,9 @@ struct agent *agent_new(struct event_base *loop, struct settings *settings, bool
                                      .sysfs = settings->sysfs,
                                      .devfs = settings->devfs};
     agent->attribution = attribution_new(&context, settings->export.hide_owners);
+    if (settings->config_map)
+        agent->config_map =
+            config_map_new(loop, settings->config_map, settings->owners.service_account, on_config_map, agent);
     agent->kernel_log = kernel_log_new(settings->kmsg);
     agent->supervisor = supervisor_new(agent->loop, snapshot, settings,
                                        &(struct supervisor_listener){on_sampled, on_round_ended, on_xid, agent});
@@ -210,7 +224,8 @@ struct agent *agent_look_once(struct settings *settings)
         settings->sample_interval = LOOK_INTERVAL;
     struct agent *agent = agent_new(agent_loop_new(), settings, false);
     int64_t deadline = monotonic_now() + LOOK_LIMIT;
-    while ((!supervisor_has_settled(agent->supervisor) || attribution_starting(agent->attribution)) &&
+    while ((!supervisor_has_settled(agent->supervisor) || attribution_starting(agent->attribution) ||
+            config_map_starting(agent->config_map)) &&
            monotonic_now() < deadline)
         event_base_loop(agent->loop, EVLOOP_ONCE);
     on_tick(-1, 0, agent);
@@ -228,6 +243,7 @@ void agent_free(struct agent *agent)
     known_gpus_close(agent->known);
     kernel_log_free(agent->kernel_log);
     attribution_free(agent->attribution);
+    config_map_free(agent->config_map);
     snapshot_done(&agent->snapshot);
     event_base_free(agent->loop);
     close_at_exit(&agent->state_lock);

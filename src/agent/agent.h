@@ -13,6 +13,7 @@ struct agent {
 
     struct supervisor *supervisor;
     struct attribution *attribution;
+    struct config_map *config_map; /* NULL without -m */
     struct kernel_log *kernel_log;
     struct known_gpus *known;
     struct event *tick;

@@ -88,7 +88,7 @@ void config_map_fetch(struct config_map *map)
 
 bool config_map_starting(const struct config_map *map)
 {
-    return !map->tried;
+    return map && !map->tried;
 }
 
 void config_map_free(struct config_map *map)

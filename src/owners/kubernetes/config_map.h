@@ -15,7 +15,7 @@ struct config_map *config_map_new(struct event_base *loop, const char *name, con
                                   config_map_callback *callback, void *context);
 /* Fetches it again, soon. */
 void config_map_fetch(struct config_map *map);
-/* Whether the first attempt is still under way. */
+/* Whether the first attempt is still under way. NULL is fine. */
 bool config_map_starting(const struct config_map *map);
 /* NULL is fine. */
 void config_map_free(struct config_map *map);

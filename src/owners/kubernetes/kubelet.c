@@ -197,8 +197,6 @@ void kubelet_status(const struct kubelet *kubelet, struct source_status *out)
     /* A machine that once ran Kubernetes keeps a dead socket, and its GPUs can still be free. */
     bool leftover = kubelet->refused && !kubelet->status.answered && !wanted;
     out->blind = !kubelet->has_answer && !out->unused && !leftover;
-    if (!out->up && !*out->detail)
-        snprintf(out->detail, sizeof(out->detail), "%s: no answer yet", socket_path(kubelet));
 }
 
 void kubelet_done(struct kubelet *kubelet)
