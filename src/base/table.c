@@ -1,7 +1,9 @@
 #include "base/table.h"
 
+#include "base/json_writer.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -223,4 +225,21 @@ void table_render_csv(const struct table *table, struct buffer *out)
         add_csv_cell(out, cell_at(table, i / columns, i % columns, NULL).text);
         buffer_add_char(out, i % columns == columns - 1 ? '\n' : ',');
     }
+}
+
+void table_render_json(const struct table *table, struct buffer *out)
+{
+    size_t columns = table->column_count;
+    buffer_add_char(out, '[');
+    for (size_t i = 0; i < table->cell_count; i++) {
+        AUTO_FREE char *key = copy_string(table->columns[i % columns].title);
+        for (char *letter = key; *letter; letter++)
+            *letter = (char)tolower((unsigned char)*letter);
+        if (i % columns == 0)
+            json_open(out, NULL, '{');
+        json_put_text(out, key, table->cells[i].text);
+        if (i % columns == columns - 1)
+            json_close(out, '}');
+    }
+    buffer_add(out, "]\n");
 }

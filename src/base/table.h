@@ -46,6 +46,9 @@ void table_render(const struct table *table, struct terminal terminal, struct bu
 /* RFC 4180. A cell that a spreadsheet would take for a formula gets an apostrophe in front. */
 void table_render_csv(const struct table *table, struct buffer *out);
 
+/* An array with an object for each row, keyed by the titles in lower case. Every value is a string. */
+void table_render_json(const struct table *table, struct buffer *out);
+
 /* Appends printable text, in colour if the terminal takes that. */
 void add_colored(struct buffer *out, struct terminal terminal, enum color color, const char *text);
 /* Appends a printable paragraph that is wrapped to the terminal, each line behind `indent` spaces. */

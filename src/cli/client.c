@@ -9,13 +9,13 @@
 #define AT(member) offsetof(struct client, member)
 #define LOCAL_AGENT "127.0.0.1"
 
-static const struct flag_choice formats[] = {
+const struct flag_choice output_formats[] = {
     {"table", FORMAT_TABLE}, {"json", FORMAT_JSON}, {"csv", FORMAT_CSV}, {NULL}};
 
 static const struct flag rows[] = {
     {"agent", NULL, "GPUMETER_AGENT", FLAG_LIST, AT(agents), NULL, "Ask this agent", "URL"},
     {"prometheus", NULL, "GPUMETER_PROMETHEUS", FLAG_TEXT, AT(prometheus), NULL, "Ask this Prometheus", "URL"},
-    {"format", NULL, "GPUMETER_FORMAT", FLAG_CHOICE, AT(format), "table", "How to print", .choices = formats},
+    {"format", NULL, "GPUMETER_FORMAT", FLAG_CHOICE, AT(format), "table", "How to print", .choices = output_formats},
     {"timeout", NULL, "GPUMETER_TIMEOUT", FLAG_DURATION, AT(timeout), "5s", "How long to wait for an agent",
      .minimum = MILLISECOND},
     {"ca-file", NULL, "GPUMETER_CA_FILE", FLAG_TEXT, AT(tls.ca_file), NULL, "Trust this authority for https", "FILE"},

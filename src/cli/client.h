@@ -18,6 +18,8 @@ struct prometheus_login {
     const char *tenant, *tenant_header;
 };
 
+extern const struct flag_choice output_formats[];
+
 /* By flag, then variable, then the user's client.yaml, then /etc/gpumeter/client.yaml. */
 struct client {
     struct flag_list agents; /* URLs, or HOST[:PORT]; may be empty */

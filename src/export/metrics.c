@@ -37,7 +37,7 @@ void metrics_render(struct buffer *out, const struct snapshot *snapshot, const s
 
 void metrics_wanted(const struct export_options *options, struct reading_set *out)
 {
-    *out = (struct reading_set){0};
+    *out = options->also_wanted;
     for (const struct reading_info *row = catalog; row < catalog + catalog_size; row++) {
         /* The API shows the native set's readings whether or not that set is served. */
         if ((row->flags & IS_CORE) || row->native)

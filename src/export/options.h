@@ -30,4 +30,5 @@ struct export_options {
     int64_t xid_window;
     int64_t clock_events_window;
     struct counter_list counters;
+    struct reading_set also_wanted; /* by a command, beside what the sets need */
 };

@@ -1,0 +1,172 @@
+/* Why a number or label is missing, and how to get it. */
+#include "cli/doctor.h"
+
+#include "agent/bus.h"
+#include "base/text.h"
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+struct options {
+    bool compare;
+    enum output_format format;
+};
+
+static const struct flag flags[] = {
+    {"compare", NULL, NULL, FLAG_BOOL, offsetof(struct options, compare), NULL,
+     "Set our values beside nvidia-smi's, and exit with 1 if any differs"},
+    {"format", NULL, "GPUMETER_FORMAT", FLAG_CHOICE, offsetof(struct options, format), "table",
+     "How to print; json and csv give only the fields", .choices = output_formats},
+};
+
+void doctor_render(struct buffer *out, const struct table *table, enum output_format format)
+{
+    if (format == FORMAT_JSON)
+        table_render_json(table, out);
+    else if (format == FORMAT_CSV)
+        table_render_csv(table, out);
+    else
+        table_render(table, terminal_describe(), out);
+}
+
+static void finding(struct buffer *out, enum color color, const char *subject, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+
+static void finding(struct buffer *out, enum color color, const char *subject, const char *format, ...)
+{
+    enum {
+        INDENT = 22
+    };
+    static const char *const marks[] = {[COLOR_GOOD] = "ok     ", [COLOR_WARNING] = "limited", [COLOR_BAD] = "problem"};
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    struct terminal terminal = terminal_describe();
+    AUTO_BUFFER struct buffer wrapped = {0};
+    add_wrapped(&wrapped, terminal, INDENT, text);
+    add_colored(out, terminal, color, marks[color]);
+    buffer_printf(out, "  %-12.12s %s", subject, wrapped.length ? wrapped.data + INDENT : "\n");
+}
+
+static void examine_driver(struct buffer *out, const struct agent *agent)
+{
+    const struct snapshot *snapshot = &agent->snapshot;
+    const struct driver *driver = &snapshot->driver;
+    if (driver->problem != DRIVER_OK)
+        finding(out, COLOR_BAD, "driver", "%s: %s. %s", driver_problem_name(driver->problem), driver->detail,
+                driver_problem_advice(driver->problem));
+    else
+        finding(out, COLOR_GOOD, "driver", "%s%s%s", driver->library_version, *driver->library_version ? ", " : "",
+                driver->detail);
+
+    struct bus bus = {0};
+    bus_scan(&bus, agent->settings);
+    if (bus.count > snapshot->gpu_count)
+        finding(out, COLOR_WARNING, "devices",
+                "the host has %zu GPUs on the nvidia driver, and this process sees %zu. In a container, set "
+                "NVIDIA_VISIBLE_DEVICES=all and use the NVIDIA runtime; a Slurm job sees only its own.",
+                bus.count, snapshot->gpu_count);
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        const struct gpu *gpu = snapshot->gpus[i];
+        char subject[16];
+        snprintf(subject, sizeof(subject), "GPU %d", gpu->index);
+        if (gpu->verdict.issue_count)
+            finding(out, COLOR_BAD, subject, "%s is %s: %s. %s", gpu->model, severity_name(gpu->verdict.severity),
+                    gpu->verdict.issues[0].evidence, action_advice(gpu->verdict.issues[0].action));
+        else if (!gpu->up)
+            finding(out, COLOR_WARNING, subject, "%s is %s: %s%s", *gpu->model ? gpu->model : gpu->address,
+                    gpu_status_name(gpu->status), gpu->status_detail,
+                    gpu->status == GPU_ASLEEP ? "; --keep-awake reads it anyway" : "");
+        else
+            finding(out, COLOR_GOOD, subject, "%s%s%s", gpu->model, gpu->instance_count ? ", with MIG instances" : "",
+                    gpu->unified_memory ? ", with unified memory" : "");
+    }
+}
+
+/* The folder, or the nearest one above it that exists. */
+static bool could_write(const char *folder)
+{
+    AUTO_FREE char *path = copy_string(folder);
+    while (access(*path ? path : "/", F_OK) < 0 && errno == ENOENT) {
+        if (!strrchr(path, '/'))
+            return access(".", W_OK) == 0;
+        *strrchr(path, '/') = '\0';
+    }
+    return access(*path ? path : "/", W_OK) == 0;
+}
+
+static void examine_privileges(struct buffer *out, const struct agent *agent)
+{
+    const struct snapshot *snapshot = &agent->snapshot;
+    if (snapshot->kernel_log_error)
+        finding(out, COLOR_WARNING, "kernel log",
+                "cannot read %s: %s. XIDs that the driver sends no event for are missed, and none names its process. "
+                "It needs CAP_SYSLOG, and in a container the device too.",
+                agent->settings->kmsg, strerror(snapshot->kernel_log_error));
+    else
+        finding(out, COLOR_GOOD, "kernel log", "XIDs are read from %s too", agent->settings->kmsg);
+    if (snapshot->host_pids)
+        finding(out, COLOR_GOOD, "processes", "this is the host's PID namespace, so the driver lists them all");
+    else
+        finding(out, COLOR_WARNING, "processes",
+                "outside the host's PID namespace the driver hides other containers' processes, so their use of a GPU "
+                "is 'unknown'. Run with hostPID: true, or docker run --pid=host.");
+    if (could_write(agent->state_dir))
+        finding(out, COLOR_GOOD, "state", "%s is writable", agent->state_dir);
+    else
+        finding(out, COLOR_WARNING, "state",
+                "this user cannot write %s. An agent without a state folder keeps no history, does not notice a GPU "
+                "that went missing while it was stopped, and takes release and resume only as signals. Pass a "
+                "writable --state-dir.",
+                agent->state_dir);
+}
+
+static void examine_owners(struct buffer *out, const struct workloads *workloads)
+{
+    for (size_t i = 0; i < workloads->source_count; i++) {
+        const struct source_status *source = &workloads->sources[i];
+        if (source->unused)
+            continue;
+        if (!source->up)
+            finding(out, COLOR_WARNING, "owners", "%s: %s", source->name,
+                    *source->detail ? source->detail : "no answer yet");
+        else if (source->unresolved)
+            finding(out, COLOR_WARNING, "owners", "%s: %llu of its devices match no GPU that this process can see",
+                    source->name, (unsigned long long)source->unresolved);
+        else
+            finding(out, COLOR_GOOD, "owners", "%s answers", source->name);
+    }
+}
+
+int command_doctor(int argc, char **argv)
+{
+    AUTO_SETTINGS struct settings settings = {0};
+    struct options options = {0};
+    enum settings_outcome outcome = settings_parse(
+        &settings, "doctor",
+        "Says what an agent with these flags, run by this user, would serve, and why not the rest. Exits "
+        "with 1 if the driver does not answer.",
+        argc, argv, &(struct flag_table)FLAG_TABLE(NULL, flags), &options);
+    if (outcome != SETTINGS_RUN)
+        return status_after(outcome);
+    if (!options.compare && settings_load_counters(&settings, &settings.export.counters) < 0)
+        return EXIT_FAILURE;
+    log_configure(settings.debug ? LOG_LEVEL_DEBUG : LOG_LEVEL_ERROR, LOG_FORMAT_PLAIN);
+    if (options.compare)
+        return doctor_compare(&settings, options.format);
+
+    AUTO_AGENT struct agent *agent = agent_look_once(&settings);
+    struct buffer out = {0};
+    if (options.format == FORMAT_TABLE) {
+        examine_driver(&out, agent);
+        examine_privileges(&out, agent);
+        examine_owners(&out, &agent->snapshot.workloads);
+    }
+    if (options.format != FORMAT_TABLE || agent->snapshot.driver.up)
+        doctor_list_fields(&out, agent, options.format);
+    return finish_output(&out, agent->snapshot.driver.up ? EXIT_SUCCESS : EXIT_FAILURE);
+}

@@ -1,0 +1,103 @@
+#include "base/text.h"
+#include "cli/doctor.h"
+#include "export/json.h"
+
+#include <stdio.h>
+
+struct outcome {
+    const char *status;
+    const char *reason;
+};
+
+static struct outcome reading_outcome(const struct gpu *gpu, const struct reading_info *row, unsigned slot,
+                                      unsigned count)
+{
+    bool of_instance = gpu->instance_count && (row->flags & IS_PER_INSTANCE);
+    const struct readings *readings = of_instance ? &gpu->instances[0].readings : &gpu->readings;
+    for (unsigned other = slot + 1; other < slot + count; other++) {
+        if (readings_at(readings, other)->status == VALUE_OK)
+            return (struct outcome){"served", ""};
+    }
+    enum value_status status = readings_at(readings, slot)->status;
+    return (struct outcome){value_status_name(status == VALUE_UNREAD ? VALUE_FAILING : status),
+                            reading_absence(gpu, readings, slot)};
+}
+
+static struct outcome slot_outcome(const struct gpu *gpu, unsigned slot)
+{
+    return reading_outcome(gpu, catalog_row(slot), slot, 1);
+}
+
+static struct outcome field_outcome(const struct gpu *gpu, const struct dcgm_field *field)
+{
+    switch (field->kind) {
+    case DCGM_READING:
+        return reading_outcome(gpu, field->row, field->slot, field->per_link ? field->row->count : 1);
+    case DCGM_UNAVAILABLE:
+        return (struct outcome){"unsupported", field->help};
+    case DCGM_CLOCK_EVENTS_COUNT:
+    case DCGM_CLOCK_EVENTS_TOTAL:
+        return slot_outcome(gpu, READING_CLOCK_EVENTS);
+    case DCGM_PEER_STATUS:
+        return slot_outcome(gpu, READING_PEERS);
+    case DCGM_HEALTH_STATUS:
+        return gpu->verdict.severity == SEVERITY_UNKNOWN ? (struct outcome){"failing", "the GPU is not being read"}
+                                                         : (struct outcome){"served", ""};
+    default:
+        return gpu->xids.watched ? (struct outcome){"served", ""} : slot_outcome(gpu, READING_XID_EVENTS);
+    }
+}
+
+struct listing {
+    struct table table;
+    const struct snapshot *snapshot;
+    bool grouped; /* neighbouring GPUs with the same outcome share a row */
+};
+
+static bool same_outcome(struct outcome left, struct outcome right)
+{
+    return equal(left.status, right.status) && equal(left.reason, right.reason);
+}
+
+static void list_field(struct listing *listing, const struct dcgm_field *field)
+{
+    struct gpu *const *gpus = listing->snapshot->gpus;
+    for (size_t first = 0, last; first < listing->snapshot->gpu_count; first = last + 1) {
+        struct outcome outcome = field_outcome(gpus[first], field);
+        for (last = first; listing->grouped && last + 1 < listing->snapshot->gpu_count &&
+                           same_outcome(outcome, field_outcome(gpus[last + 1], field));)
+            last++;
+        enum color color = equal(outcome.status, "unsupported") ? COLOR_DIM : COLOR_BAD;
+        table_add(&listing->table, COLOR_NONE, "%s", field->name);
+        table_add(&listing->table, COLOR_NONE, last > first ? "%d-%d" : "%d", gpus[first]->index, gpus[last]->index);
+        table_add(&listing->table, *outcome.reason ? color : COLOR_GOOD, "%s", outcome.status);
+        table_add(&listing->table, COLOR_NONE, "%s", outcome.reason);
+    }
+}
+
+static void list_view(struct listing *listing, const struct reading_info *row, const char *prefix, const char *name)
+{
+    struct dcgm_field field = {.kind = DCGM_READING, .row = row, .slot = row->first};
+    snprintf(field.name, sizeof(field.name), "%s%s", prefix, name);
+    list_field(listing, &field);
+}
+
+void doctor_list_fields(struct buffer *out, const struct agent *agent, enum output_format format)
+{
+    static const struct column columns[] = {{"FIELD"}, {"GPU"}, {"STATUS"}, {"REASON"}};
+    const struct export_options *options = &agent->settings->export;
+    struct listing listing = {{columns, COUNT_OF(columns)}, &agent->snapshot, format == FORMAT_TABLE};
+    for (size_t i = 0; (options->sets & SET_DCGM) && i < options->counters.count; i++)
+        list_field(&listing, &options->counters.items[i].field);
+    for (const struct reading_info *row = catalog; row < catalog + catalog_size; row++) {
+        if (row->native && (options->sets & SET_NATIVE))
+            list_view(&listing, row, "gpumeter_gpu_", row->native);
+    }
+    for (const struct reading_info *row = catalog; row < catalog + catalog_size; row++) {
+        if (row->cce.name && (options->sets & SET_CCE))
+            list_view(&listing, row, "", row->cce.name);
+    }
+    buffer_add(out, format == FORMAT_TABLE ? "\n" : "");
+    doctor_render(out, &listing.table, format);
+    table_done(&listing.table);
+}
