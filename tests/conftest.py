@@ -15,6 +15,15 @@ from support.sim import Sim
 ROOT = Path(__file__).resolve().parent.parent
 
 
+def pytest_addoption(parser):
+    parser.addoption("--soak", action="store_true", help="run the tests marked soak at their full length")
+
+
+@pytest.fixture
+def soak(request):
+    return request.config.getoption("--soak")
+
+
 @pytest.fixture(scope="session")
 def build_dir():
     return ROOT / os.environ.get("GPUMETER_BUILD", "build")
@@ -73,3 +82,10 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"CI must not skip this: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def as_root():
+    """For tests that make namespaces, cgroups or other users."""
+    if os.geteuid() != 0:
+        pytest.skip("it needs root")
