@@ -41,9 +41,9 @@ static const struct flag prometheus_rows[] = {
 
 /* docs/cli.md describes them. */
 static const char *const config_keys[] = {
-    "agent",           "prometheus",    "dashboard",  "ca_file",       "cert_file", "key_file",
-    "prometheus_user", "password_file", "token_file", "token_command", "tenant",    "tenant_header",
-    "price",           "price_file",    "kwh_price",  "currency",      NULL};
+    "agent",           "prometheus",    "dashboard",  "ca_file",       "cert_file",  "key_file",
+    "prometheus_user", "password_file", "token_file", "token_command", "tenant",     "tenant_header",
+    "price",           "price_file",    "kwh_price",  "currency",      "node_agent", NULL};
 
 static bool merge_config(json_t *config, const char *path)
 {

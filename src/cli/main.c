@@ -18,6 +18,8 @@ static const struct {
     {"resume", command_resume, "Have the agent take the GPUs again"},
     {"forget", command_forget, "Have the agent forget a missing GPU, or a GPU's past faults"},
     {"ps", command_ps, "List the GPUs, and who holds and uses them"},
+    {"which", command_which, "Say which GPUs this Slurm job got"},
+    {"job", command_job, "Show how your Slurm jobs use their GPUs"},
 };
 
 static void print_help(FILE *out)

@@ -28,6 +28,7 @@ struct owner_options {
         const char *conf, *node_name;
         int64_t poll_interval; /* 0 for never */
         bool hpc_job_label;
+        bool off; /* for a command that runs in every task of a job, and must leave the controller alone */
     } slurm;
     struct hpc_options {
         const char *mapping_dir;

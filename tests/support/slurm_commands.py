@@ -87,6 +87,8 @@ def fields_of(job):
         "TimeUsed": "2:03",
         "TimeLimit": "1:00:00",
         "NodeList": job["nodes"],
+        "NumCPUs": 2 * len(job["gres"]),
+        "AllocCPUS": 2 * len(job["gres"]),
     }
 
 

@@ -1,5 +1,6 @@
 """A Slurm node made of files: its configuration, /proc, the cgroup tree, and stand-ins for Slurm's commands."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -33,11 +34,21 @@ class Cluster:
             (self.folder / "bin" / command).chmod(0o755)
         write(self.folder / "calls", "")
         self.env = {"PATH": f"{self.folder / 'bin'}:{os.environ['PATH']}"}
+        self._batched = False
         self.set()
 
     def set(self, **changes):
         self.state |= changes
-        write(self.folder / "cluster.json", json.dumps(self.state))
+        if not self._batched:
+            write(self.folder / "cluster.json", json.dumps(self.state))
+
+    @contextlib.contextmanager
+    def batch(self):
+        """Saves many changes at once."""
+        self._batched = True
+        yield
+        self._batched = False
+        self.set()
 
     def submit(self, job_id, gres, user="alpha", **more):
         """`gres` maps each node to its detail. The job replaces any other of that id."""

@@ -39,6 +39,8 @@ struct slurm {
 
 static void *open_source(const struct source_context *context)
 {
+    if (context->options->slurm.off)
+        return NULL;
     struct slurm *slurm = allocate(1, sizeof(*slurm));
     slurm->context = context;
     slurm->options = &context->options->slurm;

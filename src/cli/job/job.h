@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 #include "base/hostlist.h"
+#include "base/table.h"
+#include "cli/client.h"
 #include "model/workload.h"
 
 enum {
@@ -12,6 +14,7 @@ enum {
 
 /* The worst first. */
 enum finding {
+    FINDING_TRESPASSES,
     FINDING_UNUSED,
     FINDING_WAITS_ON_CPU,
     FINDING_LAGS,
@@ -27,6 +30,8 @@ struct job_gpu {
     char node[NAME_SIZE], uuid[TEXT_SIZE], model[TEXT_SIZE];
     char mig[64]; /* the ids of its instances, or "" */
     int index;
+    bool present;    /* it holds or uses the GPU now */
+    bool trespasses; /* it was not given the GPU */
     bool unverified; /* only the job's environment says that it is the job's */
 
     double utilization, sm_active, memory, memory_total; /* now */
@@ -50,6 +55,7 @@ struct job {
     char name[NAME_SIZE], user[OWNER_SIZE], state[32], reason[64], elapsed[32], limit[32];
     enum job_phase phase;
     int64_t start, end; /* Unix time, or 0 */
+    int64_t cpus;       /* on all its nodes, or 0 */
     struct hostlist nodes;
     struct job_gpu *gpus;
     size_t gpu_count;
@@ -76,10 +82,12 @@ void add_known(double *total, double more);
 void jobs_add_trouble(struct jobs *jobs, const char *node, const char *text);
 /* NULL if the node answered. */
 const char *jobs_trouble(const struct jobs *jobs, const char *node);
+/* Leaves only what Slurm said. */
+void jobs_forget_gpus(struct jobs *jobs);
 void jobs_done(struct jobs *jobs);
 #define AUTO_JOBS __attribute__((cleanup(jobs_done)))
 
-/* job_slurm.c. Each returns false after appending the cause to `error`. */
+/* slurm.c. Each returns false after appending the cause to `error`. */
 
 bool is_job_id(const char *text);
 bool jobs_list_user(struct jobs *jobs, const char *user, struct buffer *error);
@@ -88,7 +96,32 @@ bool jobs_list_id(struct jobs *jobs, const char *id, struct buffer *error);
 /* Appends to `addresses` each node's NodeAddr, or its name where sinfo does not tell. */
 void look_up_addresses(const struct hostlist *nodes, struct hostlist *addresses);
 
-/* job_advice.c */
+/* agents.c */
+
+/* The agents to ask, and for each the node that it speaks for, or "" if the user named it. */
+struct job_agents {
+    struct hostlist nodes, agents;
+};
+
+/* Appends `pattern` with each {name} replaced by its URL-encoded value. `pairs` is names and values in turn, ending
+ * with NULL. Returns false if a value that is needed is NULL. */
+bool fill_pattern(struct buffer *out, const char *pattern, const char *const *pairs);
+/* Those of the jobs' nodes, by a pattern with {node} or {address}. */
+void job_agents_of_nodes(const struct jobs *jobs, const char *pattern, struct job_agents *out);
+void job_agents_done(struct job_agents *agents);
+/* Asks them all at once, and adds the jobs' GPUs. One that fails becomes a trouble. */
+void jobs_ask_agents(struct jobs *jobs, const struct client *client, const struct job_agents *agents);
+
+/* print.c. `in_detail` gives each job a summary of its own. */
+
+void jobs_print(struct buffer *out, const struct jobs *jobs, enum output_format format, bool in_detail);
+
+/* records.c */
+
+void jobs_print_json(struct buffer *out, const struct jobs *jobs);
+void jobs_print_csv(struct buffer *out, const struct jobs *jobs);
+
+/* advice.c */
 
 /* Sorts the job's GPUs and sets their findings. */
 void job_judge(struct job *job);

@@ -1,12 +1,12 @@
 /* What squeue, sacct and sinfo say about the jobs to show. */
 #include "base/text.h"
-#include "cli/job.h"
+#include "cli/job/job.h"
 #include "owners/slurm/command.h"
 
 #include <ctype.h>
 
 /* The columns, in the order in which both squeue and sacct are asked for them. */
-enum column {
+enum field {
     ID,
     SHOWN_ID,
     NAME,
@@ -18,12 +18,15 @@ enum column {
     START,
     END,
     NODES,
+    CPUS,
 };
 
-static const char *const squeue_fields[] = {"JobID",    "JobArrayID", "Name",      "UserName", "State",    "Reason",
-                                            "TimeUsed", "TimeLimit",  "StartTime", "EndTime",  "NodeList", NULL};
-static const char *const sacct_fields[] = {"JobIDRaw", "JobID",     "JobName", "User", "State",    "Reason",
-                                           "Elapsed",  "Timelimit", "Start",   "End",  "NodeList", NULL};
+static const char *const squeue_fields[] = {"JobID",    "JobArrayID", "Name",      "UserName",  "State",
+                                            "Reason",   "TimeUsed",   "TimeLimit", "StartTime", "EndTime",
+                                            "NodeList", "NumCPUs",    NULL};
+static const char *const sacct_fields[] = {"JobIDRaw", "JobID",     "JobName",   "User",  "State",
+                                           "Reason",   "Elapsed",   "Timelimit", "Start", "End",
+                                           "NodeList", "AllocCPUS", NULL};
 static const struct slurm_access as_user = {0};
 
 bool is_job_id(const char *text)
@@ -60,6 +63,7 @@ static void add_job(struct jobs *jobs, char **row)
     job->phase = phase_of(job->state);
     if (job->phase == PHASE_WAITING)
         return;
+    parse_integer(row[CPUS], 1, INT32_MAX, &job->cpus);
     parse_integer(row[START], 1, UINT32_MAX, &job->start);
     if (job->phase == PHASE_OVER)
         parse_integer(row[END], 1, UINT32_MAX, &job->end);

@@ -1,6 +1,6 @@
 /* Judges how a job uses its GPUs. It goes by the whole run, as one sample says little of a job that works in bursts. */
 #include "base/text.h"
-#include "cli/job.h"
+#include "cli/job/job.h"
 
 #include <math.h>
 
@@ -18,6 +18,7 @@ enum {
 static const struct {
     const char *name, *text;
 } findings[] = {
+    [FINDING_TRESPASSES] = {"not_allocated", "not its own"},
     [FINDING_UNUSED] = {"unused", "unused"},
     [FINDING_WAITS_ON_CPU] = {"waits_on_cpu", "waits on CPU"},
     [FINDING_LAGS] = {"lags", "lags"},
@@ -71,7 +72,7 @@ static enum finding judge(const struct job_gpu *gpu, double best)
 {
     double mean = mean_utilization(gpu);
     if (measured_seconds(gpu) <= 0)
-        return FINDING_UNKNOWN;
+        return gpu->trespasses ? FINDING_TRESPASSES : FINDING_UNKNOWN;
     if (gpu->seconds[STATE_UNDERUSED] + gpu->seconds[STATE_BUSY] <= 0)
         return FINDING_UNUSED;
     if (mean < good && gpu->cpu_cores >= saturated * gpu->cpu_limit)
@@ -161,6 +162,9 @@ void job_add_advice(struct buffer *out, const struct job *job, enum finding find
     bool over = job->phase == PHASE_OVER, one = group.count == 1;
     const char *is = over ? (one ? "was" : "were") : (one ? "is" : "are");
     switch (finding) {
+    case FINDING_TRESPASSES:
+        buffer_printf(out, " %s used without being allocated. Leave CUDA_VISIBLE_DEVICES as Slurm sets it.", is);
+        break;
     case FINDING_UNUSED:
         buffer_printf(out, " %s unused. ", is);
         advise_unused(out, job, &group);

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "cli/job.h"
+#include "cli/job/job.h"
 
 #include <math.h>
 
@@ -54,15 +54,24 @@ const char *jobs_trouble(const struct jobs *jobs, const char *node)
     return NULL;
 }
 
-void jobs_done(struct jobs *jobs)
+void jobs_forget_gpus(struct jobs *jobs)
 {
     for (size_t i = 0; i < jobs->count; i++) {
-        hostlist_done(&jobs->items[i].nodes);
         free(jobs->items[i].gpus);
+        jobs->items[i].gpus = NULL;
+        jobs->items[i].gpu_count = 0;
     }
-    for (size_t i = 0; i < jobs->trouble_count; i++)
-        free(jobs->troubles[i].text);
-    free(jobs->items);
+    while (jobs->trouble_count > 0)
+        free(jobs->troubles[--jobs->trouble_count].text);
     free(jobs->troubles);
+    jobs->troubles = NULL;
+}
+
+void jobs_done(struct jobs *jobs)
+{
+    jobs_forget_gpus(jobs);
+    for (size_t i = 0; i < jobs->count; i++)
+        hostlist_done(&jobs->items[i].nodes);
+    free(jobs->items);
     *jobs = (struct jobs){0};
 }

@@ -1,0 +1,256 @@
+/* gpumeter which, or whichgpu: the GPUs of the Slurm job that it runs in. The driver says which they are, but numbers
+ * them from 0 inside a job, so the number that dashboards use comes from the node's agent. */
+#include "agent/agent.h"
+#include "base/clock.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/job/job.h"
+
+#include <math.h>
+#include <stdio.h>
+
+struct pick {
+    const struct gpu *gpu;
+    const struct instance *instance; /* or NULL */
+    int number;                      /* the node's own, or UNKNOWN */
+};
+
+struct allocation {
+    const char *job, *node;
+    char hostname[256];           /* as the agent labels its series */
+    struct pick picks[GPU_LIMIT]; /* in CUDA's order */
+    size_t count;
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && value[0] ? value : NULL;
+}
+
+/* An entry of CUDA_VISIBLE_DEVICES: a position among the GPUs that the job can see, or the start of a UUID. */
+static struct pick find_device(const struct snapshot *snapshot, const char *name)
+{
+    int64_t position;
+    if (parse_integer(name, 0, (int64_t)snapshot->gpu_count - 1, &position) == 0)
+        return (struct pick){snapshot->gpus[position], NULL, UNKNOWN};
+    for (size_t i = 0; strlen(name) > strlen("GPU-") && i < snapshot->gpu_count; i++) {
+        const struct gpu *gpu = snapshot->gpus[i];
+        if (starts_with(gpu->uuid, name))
+            return (struct pick){gpu, NULL, UNKNOWN};
+        for (size_t j = 0; j < gpu->instance_count; j++) {
+            for (size_t k = 0; k < gpu->instances[j].is.uuid_count; k++) {
+                if (starts_with(gpu->instances[j].is.uuids[k], name))
+                    return (struct pick){gpu, &gpu->instances[j], UNKNOWN};
+            }
+        }
+    }
+    return (struct pick){0};
+}
+
+static void pick_devices(const struct snapshot *snapshot, struct allocation *allocation)
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    int64_t count;
+    /* Some sites do not set the variable, and leave it to the job's cgroup to hide the other GPUs. */
+    if (!visible && parse_integer(variable("SLURM_GPUS_ON_NODE") ?: "", 1, GPU_LIMIT, &count) == 0 &&
+        (size_t)count == snapshot->gpu_count) {
+        for (; allocation->count < snapshot->gpu_count; allocation->count++)
+            allocation->picks[allocation->count] = (struct pick){snapshot->gpus[allocation->count], NULL, UNKNOWN};
+    }
+    AUTO_FREE char *list = copy_string(visible ?: "");
+    char *rest = list;
+    for (char *name; visible && allocation->count < GPU_LIMIT && (name = strsep(&rest, ","));) {
+        struct pick pick = find_device(snapshot, trim(name));
+        if (!pick.gpu)
+            return; /* CUDA also stops at the first entry that names nothing */
+        allocation->picks[allocation->count++] = pick;
+    }
+}
+
+/* Returns whether that agent is this node's. */
+static bool take_numbers(const struct client *client, const char *agent, struct allocation *allocation)
+{
+    AUTO_BUFFER struct buffer ignored = {0};
+    AUTO_JSON json_t *node = client_fetch_node(client, agent, &ignored);
+    bool found = false;
+    size_t i;
+    const json_t *gpu;
+    json_array_foreach (json_object_get(node, "gpus"), i, gpu) {
+        for (struct pick *pick = allocation->picks; pick < allocation->picks + allocation->count; pick++) {
+            if (pick->gpu->uuid[0] && equal(json_text_at(gpu, "uuid"), pick->gpu->uuid)) {
+                pick->number = (int)json_integer_value(json_object_get(gpu, "gpu"));
+                found = true;
+            }
+        }
+    }
+    if (found)
+        COPY_TEXT(allocation->hostname, json_text_at(node, "hostname"));
+    return found;
+}
+
+static void ask_for_numbers(const struct client *client, struct allocation *allocation)
+{
+    const char *pattern = variable("GPUMETER_NODE_AGENT") ?: json_text_at(client->config, "node_agent");
+    if (!flags_given(&client->flags, "agent")) {
+        AUTO_BUFFER struct buffer agent = {0};
+        fill_pattern(&agent, pattern[0] ? pattern : "{address}",
+                     (const char *[]){"node", allocation->node, "address", "127.0.0.1", NULL});
+        /* A site's list of agents may be its whole fleet, which no task should call on. */
+        bool site_names_it = !pattern[0] && client->agents.count == 1;
+        take_numbers(client, site_names_it ? client->agents.items[0] : agent.data, allocation);
+        return;
+    }
+    for (size_t i = 0; i < client->agents.count && !take_numbers(client, client->agents.items[i], allocation); i++)
+        continue;
+}
+
+/* Slurm sets the variable from 23.02 on. Failing squeue too, the job has most likely just begun. */
+static int64_t job_start(const char *id)
+{
+    int64_t start;
+    if (parse_integer(variable("SLURM_JOB_START_TIME") ?: "", 1, UINT32_MAX, &start) == 0)
+        return start;
+    AUTO_JOBS struct jobs jobs = {0};
+    AUTO_BUFFER struct buffer ignored = {0};
+    if (is_job_id(id))
+        jobs_list_id(&jobs, id, &ignored);
+    for (size_t i = 0; i < jobs.count; i++) {
+        if (equal(jobs.items[i].id, id) && jobs.items[i].start)
+            return jobs.items[i].start;
+    }
+    return wall_now() / SECOND;
+}
+
+/* NULL if the site has set none, or it needs a number that is not known. */
+static char *make_link(const char *pattern, const struct allocation *allocation, const struct pick *pick, int64_t start)
+{
+    AUTO_FREE char *number = pick->number == UNKNOWN ? NULL : format_string("%d", pick->number);
+    AUTO_FREE char *from = format_string("%lld000", (long long)start);
+    const char *pairs[] = {"node", allocation->node, "hostname", allocation->hostname, "gpu",  number,
+                           "uuid", pick->gpu->uuid,  "job",      allocation->job,      "from", from,
+                           NULL};
+    AUTO_BUFFER struct buffer link = {0};
+    return pattern[0] && fill_pattern(&link, pattern, pairs) ? buffer_take(&link) : NULL;
+}
+
+static void add_line(struct buffer *out, char *text)
+{
+    add_printable(out, text);
+    buffer_add_char(out, '\n');
+    free(text);
+}
+
+static void print_pick(struct buffer *out, const struct allocation *allocation, size_t at, const char *link)
+{
+    const struct pick *pick = &allocation->picks[at];
+    add_line(out, format_string("You are allocated %s on %s", pick->gpu->model, allocation->node));
+    if (pick->number != UNKNOWN)
+        buffer_printf(out, "You are using GPU %d\n", pick->number);
+    else if (pick->gpu->minor != UNKNOWN)
+        add_line(out, format_string("You are using the device file /dev/nvidia%d, with the UUID %s", pick->gpu->minor,
+                                    pick->gpu->uuid));
+    else
+        add_line(out, format_string("You are using the GPU with the UUID %s", pick->gpu->uuid));
+    if (pick->number == UNKNOWN)
+        add_line(out, format_string("No agent answers on %s, so the GPU's number on dashboards is not known",
+                                    allocation->node));
+    if (pick->instance)
+        add_line(out, format_string("Your part of it is MIG instance %d (%s)", pick->instance->is.id,
+                                    pick->instance->is.profile));
+    add_line(out, format_string("Inside the job on %s, CUDA calls it device %zu", allocation->node, at));
+    if (link)
+        add_line(out, format_string("Dashboard: %s", link));
+}
+
+static void put_pick(struct buffer *out, const struct allocation *allocation, size_t at, const char *link)
+{
+    const struct pick *pick = &allocation->picks[at];
+    json_open(out, NULL, '{');
+    json_put_text(out, "job", allocation->job);
+    json_put_text(out, "node", allocation->node);
+    json_put_text(out, "model", pick->gpu->model);
+    json_put_number(out, "gpu", pick->number == UNKNOWN ? (double)NAN : pick->number);
+    json_put_number(out, "mig", pick->instance ? pick->instance->is.id : (double)NAN);
+    json_put_number(out, "minor", pick->gpu->minor == UNKNOWN ? (double)NAN : pick->gpu->minor);
+    json_put_number(out, "cuda_device", (double)at);
+    json_put_text(out, "uuid", pick->gpu->uuid);
+    json_put_text(out, "dashboard", link);
+    json_close(out, '}');
+}
+
+static int print_allocation(const struct client *client, const struct allocation *allocation)
+{
+    const char *pattern = json_text_at(client->config, "dashboard");
+    int64_t start = strstr(pattern, "{from}") ? job_start(allocation->job) : 0;
+    bool as_json = client->format == FORMAT_JSON;
+    AUTO_BUFFER struct buffer out = {0};
+    if (as_json)
+        json_open(&out, NULL, '[');
+    for (size_t i = 0; i < allocation->count; i++) {
+        AUTO_FREE char *link = make_link(pattern, allocation, &allocation->picks[i], start);
+        (as_json ? put_pick : print_pick)(&out, allocation, i, link);
+    }
+    if (as_json) {
+        json_close(&out, ']');
+        buffer_add_char(&out, '\n');
+    }
+    return finish_output(&out, EXIT_SUCCESS);
+}
+
+static void explain_absence(const struct snapshot *snapshot, const struct allocation *allocation)
+{
+    const struct driver *driver = &snapshot->driver;
+    bool was_given_some = variable("SLURM_GPUS_ON_NODE") || variable("SLURM_SHARDS_ON_NODE") ||
+                          variable("SLURM_STEP_GPUS") || variable("SLURM_JOB_GPUS");
+    if (!allocation->job && !driver->up)
+        log_error("there is no GPU driver on %s, as on a login node; 'gpumeter job' shows your jobs' GPUs from here, "
+                  "and 'srun whichgpu' belongs in a job's script",
+                  allocation->node);
+    else if (!allocation->job)
+        log_error("this is not a Slurm job; put 'srun whichgpu' in a job's script, or see this machine's GPUs with "
+                  "'gpumeter ps'");
+    else if (!was_given_some)
+        log_error("job %s has no GPU on %s; ask for one with --gres=gpu:1", allocation->job, allocation->node);
+    else if (!driver->up)
+        log_error("job %s cannot reach its GPU on %s: %s", allocation->job, allocation->node,
+                  driver->detail[0] ? driver->detail : driver_problem_name(driver->problem));
+    else
+        log_error("job %s has a GPU on %s, but CUDA_VISIBLE_DEVICES names none that it can see; leave that variable "
+                  "as Slurm sets it",
+                  allocation->job, allocation->node);
+}
+
+int command_which(int argc, char **argv)
+{
+    AUTO_CLIENT struct client client = {0};
+    enum flags_outcome outcome = client_parse(
+        &client, "which", "Says which GPUs this Slurm job got: run it as 'srun whichgpu'.", argc, argv, NULL, 0);
+    if (outcome != FLAGS_RUN)
+        return outcome == FLAGS_DONE ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (client.format == FORMAT_CSV) {
+        log_error("which prints no CSV; use --format json");
+        return EXIT_FAILURE;
+    }
+    AUTO_SETTINGS struct settings settings = {0};
+    if (settings_parse(&settings, "serve", "", 1, (char *[]){"serve", NULL}, NULL, NULL) != SETTINGS_RUN)
+        return EXIT_FAILURE;
+    settings.owners.slurm.off = true;
+    log_configure(LOG_LEVEL_ERROR, LOG_FORMAT_PLAIN);
+    AUTO_AGENT struct agent *agent = agent_look_once(&settings);
+    const struct snapshot *snapshot = &agent->snapshot;
+
+    struct allocation allocation = {variable("SLURM_JOB_ID"), variable("SLURMD_NODENAME") ?: snapshot->hostname};
+    COPY_TEXT(allocation.hostname, snapshot->hostname);
+    if (allocation.job)
+        pick_devices(snapshot, &allocation);
+    if (allocation.count == 0) {
+        explain_absence(snapshot, &allocation);
+        return EXIT_FAILURE;
+    }
+    ask_for_numbers(&client, &allocation);
+    if (snapshot->driver.simulated)
+        fputs("gpumeter: these GPUs are simulated\n", stderr);
+    return print_allocation(&client, &allocation);
+}
