@@ -1,8 +1,8 @@
 /* gpumeter ps: the GPUs of one or more nodes, and who is on them. */
 #include "base/table.h"
 #include "base/text.h"
-#include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/nodes.h"
 
 #include <math.h>
 
@@ -239,30 +239,7 @@ static void print_workloads(struct buffer *out, struct terminal terminal, const 
         buffer_add(out, "No workload is seen to hold or use a GPU.\n");
 }
 
-/* Why the tables may not be the whole truth. */
-static void print_caveats(struct buffer *out, struct terminal terminal, const json_t *node)
-{
-    const json_t *driver = json_object_get(node, "driver");
-    if (*json_text_at(driver, "issue")) {
-        AUTO_FREE char *text =
-            format_string("Driver: %s. %s", json_text_at(driver, "detail"), json_text_at(driver, "advice"));
-        add_wrapped(out, terminal, 0, text);
-    }
-    if (json_is_false(json_object_get(node, "processes_visible")))
-        add_wrapped(out, terminal, 0,
-                    "Processes cannot be named, since the agent is not in the host's PID namespace. Run it with "
-                    "--pid=host, or hostPID: true.");
-    const json_t *sources = json_object_get(node, "owner_sources");
-    for (size_t i = 0; i < json_array_size(sources); i++) {
-        const json_t *source = json_array_get(sources, i);
-        AUTO_FREE char *text = format_string("Owners from %s are not up to date: %s", json_text_at(source, "source"),
-                                             json_text_at(source, "detail"));
-        if (!json_is_true(json_object_get(source, "up")) && *json_text_at(source, "detail"))
-            add_wrapped(out, terminal, 0, text);
-    }
-}
-
-static void print_node(struct buffer *out, const json_t *node, bool all)
+static void print_node(struct buffer *out, const struct nodes *nodes, const json_t *node, bool all)
 {
     struct terminal terminal = terminal_describe();
     buffer_add(out, out->length ? "\n" : "");
@@ -272,7 +249,10 @@ static void print_node(struct buffer *out, const json_t *node, bool all)
         print_gpus(out, terminal, json_object_get(node, "gpus"));
         print_workloads(out, terminal, node, all);
     }
-    print_caveats(out, terminal, node);
+    AUTO_JSON json_t *caveats = json_array();
+    nodes_add_caveats(nodes, node, caveats);
+    for (size_t i = 0; i < json_array_size(caveats); i++)
+        add_wrapped(out, terminal, 0, json_string_value(json_array_get(caveats, i)));
 }
 
 static void print_rows(struct buffer *out, const json_t *list, enum output_format format)
@@ -295,27 +275,34 @@ int command_ps(int argc, char **argv)
     static const struct flag_table table = FLAG_TABLE("What to list", rows);
     struct ps_options options = {0};
     AUTO_CLIENT struct client client = {0};
+    AUTO_NODES struct nodes nodes = {0};
+    const struct flag_group groups[] = {{&table, &options}, {&nodes_flags, &nodes}};
     enum flags_outcome outcome = client_parse(&client, "ps", "Lists the GPUs, and who holds and uses them.", argc, argv,
-                                              &(struct flag_group){&table, &options}, 1);
+                                              groups, COUNT_OF(groups));
     if (outcome != FLAGS_RUN)
         return outcome == FLAGS_DONE ? EXIT_SUCCESS : EXIT_FAILURE;
     if (!client.agents.count && flags_given(&client.flags, "prometheus")) {
         log_error("ps asks agents, not Prometheus; name one with --agent");
         return EXIT_FAILURE;
     }
+    if (!nodes_find(&nodes, &client))
+        return EXIT_FAILURE;
 
     struct buffer out = {0};
     AUTO_JSON json_t *list = json_array();
-    size_t count = client.agents.count ? client.agents.count : 1, answered = 0;
+    AUTO_FREE struct http_response *responses = nodes.agents.count ? nodes_ask(&nodes, &client) : NULL;
+    size_t count = responses ? nodes.agents.count : 1, answered = 0;
     for (size_t i = 0; i < count; i++) {
-        AUTO_BUFFER struct buffer error = {0};
-        AUTO_JSON json_t *node = client.agents.count ? client_fetch_node(&client, client.agents.items[i], &error)
-                                                     : client_local_node(&client, &error);
+        AUTO_RESPONSE struct http_response response = responses ? responses[i] : (struct http_response){0};
+        AUTO_JSON json_t *node =
+            responses ? nodes_read_answer(&nodes, &response) : client_local_node(&client, &response.error);
         answered += node != NULL;
-        if (!node) {
-            log_error("%s", buffer_text(&error));
+        if (!node && responses && response.status == 200) {
+            log_error("%s: %s", agent_name(nodes.agents.names[i]), buffer_text(&response.error));
+        } else if (!node) {
+            log_error("%s", buffer_text(&response.error));
         } else if (client.format == FORMAT_TABLE) {
-            print_node(&out, node, options.all);
+            print_node(&out, &nodes, node, options.all);
         } else {
             AUTO_JSON json_t *more = rows_of(node, options.all);
             json_array_extend(list, more);
