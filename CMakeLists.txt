@@ -16,6 +16,7 @@ endif()
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g") # assertions stay on
 include(cmake/embed.cmake)
 include(cmake/flags.cmake)
+include(cmake/page.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -36,6 +37,7 @@ add_custom_command(OUTPUT ${KUBELET_API}.c ${KUBELET_API}.h DEPENDS src/owners/k
 add_library(core STATIC ${SOURCES} ${KUBELET_API}.c)
 embed_files(core deploy/counters/default-counters.csv deploy/counters/dcp-metrics-included.csv
   deploy/counters/1.x-compatibility-metrics.csv)
+embed_archive(core PAGE ${PAGE_FILES})
 target_include_directories(core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
 target_compile_definitions(core PUBLIC GPUMETER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(core PUBLIC PkgConfig::DEPENDENCIES ${DEFLATE_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)

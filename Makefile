@@ -14,6 +14,7 @@ verify = (cd $(1)/tests && ctest --output-on-failure) && GPUMETER_BUILD=$(1) $(P
 
 all:
 	@scripts/install-packages build
+	@scripts/install-npm
 	@$(call build,build)
 
 run: all

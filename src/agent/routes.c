@@ -1,5 +1,6 @@
 #include "agent/routes.h"
 
+#include "agent/page.h"
 #include "base/text.h"
 #include "export/json.h"
 #include "export/metrics.h"
@@ -75,19 +76,6 @@ static void serve_node(struct routes *routes, struct http_request *request)
     http_reply(request, 200, "application/json", render(routes, &routes->node));
 }
 
-static void serve_index(struct routes *routes, struct http_request *request)
-{
-    struct buffer page = {0};
-    buffer_printf(
-        &page,
-        "<!doctype html><html lang=en><title>gpumeter</title><h1>gpumeter</h1>%s<ul><li><a href=metrics>Metrics"
-        "</a><li><a href=api/v1/node>JSON</a><li><a href=health>Liveness</a></ul>\n",
-        routes->agent->snapshot.driver.simulated ? "<p>These GPUs are simulated.</p>" : "");
-    struct http_body *body = http_body_new(&page);
-    http_reply(request, 200, "text/html; charset=utf-8", body);
-    http_body_unref(body);
-}
-
 void routes_handle(struct http_request *request, void *context)
 {
     static const struct {
@@ -97,7 +85,6 @@ void routes_handle(struct http_request *request, void *context)
         {"/metrics", serve_metrics},
         {"/health", serve_health},
         {"/api/v1/node", serve_node},
-        {"/", serve_index},
     };
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         if (equal(http_request_path(request), table[i].path)) {
@@ -105,7 +92,9 @@ void routes_handle(struct http_request *request, void *context)
             return;
         }
     }
-    http_reply_text(request, 404, "no such page; the metrics are at /metrics\n");
+    struct routes *routes = context;
+    if (!page_serve(request, routes->agent->settings->page_thresholds))
+        http_reply_text(request, 404, "no such page; the metrics are at /metrics\n");
 }
 
 void routes_done(struct routes *routes)

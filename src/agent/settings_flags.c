@@ -1,5 +1,6 @@
 /* Every flag of the agent. docs/configuration.md lists them too, and a test keeps it complete. */
 #include "agent/device_selection.h"
+#include "agent/page.h"
 #include "agent/settings.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -111,6 +112,8 @@ static const struct flag serving[] = {
      "Time that a client has to take a reply", .maximum = 24 * HOUR},
     {"health-require-gpus", NULL, THEIRS("HEALTH_REQUIRE_GPUS"), FLAG_BOOL, AT(health_require_gpus), NULL,
      "Answer /health with 503 while there is no GPU to read"},
+    {"page-thresholds", NULL, "GPUMETER_PAGE_THRESHOLDS", FLAG_CUSTOM, AT(page_thresholds), NULL,
+     "The web page's default thresholds, such as temperature:75:85,memory:90", "LIST", .parse = page_parse_thresholds},
     {"log-format", NULL, THEIRS("LOG_FORMAT"), FLAG_CHOICE, AT(log_format), "text",
      "Format of the log on standard error", .choices = log_formats},
     {"debug", NULL, THEIRS("DEBUG"), FLAG_BOOL, AT(debug), NULL, "Log more"},

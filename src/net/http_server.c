@@ -107,7 +107,8 @@ void http_reply(struct http_request *request, int status, const char *content_ty
     char length[24];
     snprintf(length, sizeof(length), "%zu", bytes->length);
     set_header(request, "Content-Type", content_type);
-    set_header(request, "Content-Length", length);
+    if (status != HTTP_NOTMODIFIED) /* there it would be taken for the length of the client's own copy */
+        set_header(request, "Content-Length", length);
     set_header(request, "X-Content-Type-Options", "nosniff");
     http_add_header(request, "Vary", "Accept-Encoding");
     if (bytes == &body->gzip)

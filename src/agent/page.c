@@ -1,0 +1,127 @@
+#include "agent/page.h"
+
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "embedded/PAGE.inc"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ASSETS "/assets/"
+#define POLICY \
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; " \
+    "form-action 'none'; frame-ancestors 'self'; require-trusted-types-for 'script'"
+
+enum {
+    THRESHOLD_LIMIT = 200, /* degrees or percent */
+};
+
+static const struct asset {
+    const char *name;
+    const char *checksum;
+    size_t offset, length;
+} assets[] = {PAGE_ROWS};
+
+static const char *content_type(const char *name)
+{
+    static const char *const types[][2] = {
+        {".html", "text/html; charset=utf-8"},
+        {".css", "text/css; charset=utf-8"},
+        {".js", "text/javascript; charset=utf-8"},
+        {".json", "application/json"},
+        {".svg", "image/svg+xml"},
+    };
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (equal(strrchr(name, '.'), types[i][0]))
+            return types[i][1];
+    }
+    return "text/plain; charset=utf-8";
+}
+
+/* The body lives only as long as the reply, so a page that nobody has open takes no heap. */
+static void reply(struct http_request *request, int status, const char *name, struct buffer *bytes)
+{
+    http_add_header(request, "Content-Security-Policy", POLICY);
+    http_add_header(request, "Referrer-Policy", "no-referrer");
+    http_add_header(request, "Cache-Control", "no-cache");
+    struct http_body *body = http_body_new(bytes);
+    http_reply(request, status, content_type(name), body);
+    http_body_unref(body);
+}
+
+static void serve_asset(struct http_request *request, const struct asset *asset)
+{
+    /* Weak, because the plain and the gzipped form share it. */
+    AUTO_FREE char *tag = format_string("W/\"%s\"", asset->checksum);
+    const char *known = http_request_header(request, "If-None-Match");
+    bool unchanged = known && (equal(known, "*") || strstr(known, tag + strlen("W/")));
+    struct buffer bytes = {0};
+    if (!unchanged)
+        buffer_append(&bytes, PAGE_bytes + asset->offset, asset->length);
+    http_add_header(request, "ETag", tag);
+    reply(request, unchanged ? 304 : 200, asset->name, &bytes);
+}
+
+static void serve_site(struct http_request *request, const char *thresholds)
+{
+    struct buffer bytes = {0};
+    json_open(&bytes, NULL, '{');
+    json_put_text(&bytes, "thresholds", thresholds ? thresholds : "");
+    json_close(&bytes, '}');
+    reply(request, 200, "site.json", &bytes);
+}
+
+bool page_serve(struct http_request *request, const char *thresholds)
+{
+    const char *path = http_request_path(request);
+    if (equal(path, ASSETS "site.json")) {
+        serve_site(request, thresholds);
+        return true;
+    }
+    for (const struct asset *asset = assets; asset < assets + COUNT_OF(assets); asset++) {
+        if (equal(asset->name, "index.html") ? equal(path, "/")
+                                             : starts_with(path, ASSETS) && equal(path + strlen(ASSETS), asset->name)) {
+            serve_asset(request, asset);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A level that is left out is NAN. */
+static bool parse_level(const char *text, double *level)
+{
+    *level = NAN;
+    if (!text || !*text)
+        return true;
+    char *end = NULL;
+    *level = strtod(text, &end);
+    return !text[strspn(text, "0123456789.")] && !*end && *level <= THRESHOLD_LIMIT;
+}
+
+static bool is_threshold(char *item)
+{
+    const char *name = strsep(&item, ":");
+    double warning, critical;
+    return (equal(name, "temperature") || equal(name, "power") || equal(name, "memory") ||
+            equal(name, "utilization")) &&
+           item && parse_level(strsep(&item, ":"), &warning) && parse_level(item, &critical) && !(warning > critical);
+}
+
+bool page_parse_thresholds(const char *text, void *member, struct buffer *error)
+{
+    AUTO_FREE char *copy = copy_string(text);
+    char *rest = NULL;
+    for (char *item = strtok_r(copy, ", ", &rest); item; item = strtok_r(NULL, ", ", &rest)) {
+        if (!is_threshold(item)) {
+            buffer_printf(error,
+                          "use NAME:WARNING:CRITICAL with commas between, such as temperature:75:85,memory:90; the "
+                          "names are temperature, power, memory and utilization, and the levels rise from 0 to %d",
+                          THRESHOLD_LIMIT);
+            return false;
+        }
+    }
+    *(const char **)member = text;
+    return true;
+}
