@@ -9,7 +9,7 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) >/dev/null && cmake --build 
 # $(call verify,FOLDER,PYTEST OPTIONS)
 verify = (cd $(1)/tests && ctest --output-on-failure) && GPUMETER_BUILD=$(1) $(PYTEST) $(2)
 
-.PHONY: all run tools checked lint format test test-plain test-asan test-tsan fuzz soak docs clean
+.PHONY: all run tools checked lint format test test-plain test-asan test-tsan fuzz soak docs dashboards clean
 .NOTPARALLEL:
 
 all:
@@ -56,6 +56,10 @@ soak: checked
 
 docs: all
 	build/gpumeter metrics --reference >docs/metrics.md
+
+dashboards:
+	@scripts/install-node-modules
+	node deploy/grafana/generator/main.js
 
 clean:
 	rm -rf build build-*

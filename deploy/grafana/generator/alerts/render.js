@@ -1,0 +1,111 @@
+// Writes the alerts as Prometheus rules and as Grafana provisioning.
+import { healthAlerts } from "./health.js";
+import { nodeAlerts } from "./node.js";
+import { records } from "./records.js";
+import { usageAlerts } from "./usage.js";
+
+/** @import { Alert, Dialect, Lookup } from "./alert.js" */
+
+const GROUPS = Object.entries({
+  "gpumeter-health": [...healthAlerts, ...nodeAlerts],
+  "gpumeter-usage": usageAlerts,
+});
+const LISTED = 8;
+
+/**
+ * @param {Alert} alert
+ * @param {Dialect} dialect
+ */
+function metadata(alert, dialect) {
+  const { summary, description, runbook } = alert.text(dialect);
+  return {
+    labels: { severity: alert.severity, ...alert.labels },
+    annotations: { summary, description, runbook_url: `@runbookUrl@/${runbook}` },
+  };
+}
+
+/** @param {Alert} alert */
+function prometheusRule(alert) {
+  const matchers = alert.subject.map((label) => `${label}=%q, `).join("");
+  const values = alert.subject.map((label) => `$labels.${label}`).join(" ");
+  /** @param {Lookup} lookup */
+  const results = (lookup) =>
+    `query (printf \`topk(${LISTED}, ${lookup.query(matchers)})\` ${values}) | sortByLabel "${lookup.labels[0]}"`;
+  return {
+    alert: alert.name,
+    expr: alert.expr,
+    for: alert.wait,
+    ...metadata(alert, {
+      value: "$value",
+      each: (lookup, text) => `{{ range ${results(lookup)} }}${text}{{ end }}`,
+      first: (lookup, text) => `{{ with ${results(lookup)} }}{{ with first . }}${text}{{ end }}{{ end }}`,
+    }),
+  };
+}
+
+export function prometheusRules() {
+  const alerting = GROUPS.map(([name, alerts]) => ({ name, rules: alerts.map(prometheusRule) }));
+  return { groups: [...alerting, { name: "gpumeter-records", rules: records }] };
+}
+
+/**
+ * @param {string} refId
+ * @param {string} expr
+ */
+function grafanaQuery(refId, expr) {
+  return {
+    refId,
+    datasourceUid: "@grafanaDatasourceUid@",
+    relativeTimeRange: { from: 600, to: 0 },
+    model: { refId, expr, instant: true, range: false },
+  };
+}
+
+/** @param {Alert} alert */
+function grafanaRule(alert) {
+  /** @type {Lookup[]} */
+  const lookups = [];
+  // Grafana's templates cannot run a query, but they see one result of each query of the rule whose labels fit.
+  /** @type {Dialect["first"]} */
+  const first = (lookup, text) => {
+    if (!lookups.includes(lookup)) lookups.push(lookup);
+    const guard = `{{ with $values.L${lookups.indexOf(lookup)} }}{{ if .Labels.${lookup.labels[0]} }}`;
+    return `${guard}${text}{{ end }}{{ end }}`;
+  };
+  const described = metadata(alert, { value: "$values.A.Value", each: first, first });
+  const subject = `(${alert.subject.join(", ")})`;
+  // A lookup takes on the alert's labels, so that it fits. It is never empty alone, which would put the rule in NoData.
+  /** @param {Lookup} lookup */
+  const fitted = (lookup) => {
+    const one = `topk by ${subject} (1, ${lookup.query("")})`;
+    return `(${alert.expr})\n* on ${subject} group_left (${lookup.labels.join(", ")}) ${one}\nor on ${subject} (${alert.expr})`;
+  };
+  const title = alert.variant ? `${alert.name} (${alert.variant})` : alert.name;
+  return {
+    uid: ["gpumeter", alert.name.replace(/^GPU/, ""), alert.variant].filter(Boolean).join("-").toLowerCase(),
+    title,
+    condition: "C",
+    data: [
+      grafanaQuery("A", alert.expr),
+      ...lookups.map((lookup, index) => grafanaQuery(`L${index}`, fitted(lookup))),
+      { refId: "C", datasourceUid: "__expr__", model: { refId: "C", type: "math", expression: "is_number($A)" } },
+    ],
+    for: alert.wait ?? "0s",
+    noDataState: "OK",
+    execErrState: "Error",
+    ...described,
+  };
+}
+
+export function grafanaAlerts() {
+  return {
+    apiVersion: 1,
+    groups: GROUPS.map(([name, alerts]) => ({
+      orgId: 1,
+      name,
+      folder: "gpumeter",
+      interval: "30s",
+      rules: alerts.map(grafanaRule),
+    })),
+  };
+}

@@ -1,0 +1,300 @@
+# `make dashboards` writes this file from deploy/grafana/generator.
+groups:
+  - name: gpumeter-health
+    rules:
+      - alert: GPURowRemapFailed
+        expr: |-
+          max by (hostname, gpu, uuid) (
+            gpumeter_gpu_issue{issue=~"row_remap_failed|xid_64", severity="failed"}
+          )
+          * on (hostname, gpu, uuid) group_left (pci_bus_id, simulated) topk by (hostname, gpu, uuid) (1, gpumeter_gpu_info)
+        for: "30s"
+        labels:
+          severity: critical
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.hostname }} could not remap a bad memory row
+          description: '{{ range query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, issue=~"row_remap_failed|xid_64", severity="failed"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}Issue: {{ .Labels.issue }}, action: {{ .Labels.action }}. {{ end }}PCI address {{ $labels.pci_bus_id }}.{{ range query (printf `topk(8, max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_info{hostname=%q, gpu=%q, uuid=%q, kind!="none"} == 1))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "kind" }} Workload: {{ .Labels.kind }}{{ if .Labels.workload }} {{ .Labels.owner }}/{{ .Labels.workload }}{{ end }}.{{ end }}'
+          runbook_url: "file:///usr/share/doc/gpumeter/health.md#row_remap_failed"
+      - alert: GPUDoubleBitECC
+        expr: |-
+          max by (hostname, gpu, uuid) (
+            (gpumeter_gpu_issue{issue=~"ecc_uncorrectable|xid_48|xid_171|xid_172", severity="failed"})
+            unless on (hostname, gpu, uuid) gpumeter_gpu_issue{issue=~"row_remap_failed|xid_64", severity="failed"}
+          )
+          * on (hostname, gpu, uuid) group_left (pci_bus_id, simulated) topk by (hostname, gpu, uuid) (1, gpumeter_gpu_info)
+        for: "30s"
+        labels:
+          severity: critical
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.hostname }} has uncorrectable memory errors
+          description: '{{ range query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, issue=~"ecc_uncorrectable|xid_48|xid_171|xid_172", severity="failed"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}Issue: {{ .Labels.issue }}, action: {{ .Labels.action }}. {{ end }}PCI address {{ $labels.pci_bus_id }}.{{ range query (printf `topk(8, max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_info{hostname=%q, gpu=%q, uuid=%q, kind!="none"} == 1))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "kind" }} Workload: {{ .Labels.kind }}{{ if .Labels.workload }} {{ .Labels.owner }}/{{ .Labels.workload }}{{ end }}.{{ end }}'
+          runbook_url: "file:///usr/share/doc/gpumeter/health.md#ecc_uncorrectable"
+      - alert: GPUXidError
+        expr: |-
+          max by (hostname, gpu, uuid) (
+            (gpumeter_gpu_issue{issue=~"xid_.*", severity="failed"})
+            unless on (hostname, gpu, uuid) gpumeter_gpu_issue{issue=~"row_remap_failed|xid_64|ecc_uncorrectable|xid_48|xid_171|xid_172", severity="failed"}
+          )
+          * on (hostname, gpu, uuid) group_left (pci_bus_id, simulated) topk by (hostname, gpu, uuid) (1, gpumeter_gpu_info)
+        for: "1m"
+        labels:
+          severity: critical
+          fault: gpu
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.hostname }} has failed with an XID
+          description: '{{ range query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, issue=~"xid_.*", severity="failed"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}Issue: {{ .Labels.issue }}, action: {{ .Labels.action }}. {{ end }}PCI address {{ $labels.pci_bus_id }}.{{ range query (printf `topk(8, max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_info{hostname=%q, gpu=%q, uuid=%q, kind!="none"} == 1))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "kind" }} Workload: {{ .Labels.kind }}{{ if .Labels.workload }} {{ .Labels.owner }}/{{ .Labels.workload }}{{ end }}.{{ end }}'
+          runbook_url: "file:///usr/share/doc/gpumeter/health.md#xids"
+      - alert: GPUMissing
+        expr: |-
+          max by (hostname, gpu, uuid) (
+            (gpumeter_gpu_issue{issue=~"gpu_lost|gpu_missing", severity="failed"})
+            unless on (hostname, gpu, uuid) gpumeter_gpu_issue{issue=~"row_remap_failed|xid_64|ecc_uncorrectable|xid_48|xid_171|xid_172|xid_.*", severity="failed"}
+          )
+          * on (hostname, gpu, uuid) group_left (pci_bus_id, simulated) topk by (hostname, gpu, uuid) (1, gpumeter_gpu_info)
+        for: "1m"
+        labels:
+          severity: critical
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.hostname }} is gone from PCI address {{ $labels.pci_bus_id }}
+          description: '{{ range query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, issue=~"gpu_lost|gpu_missing", severity="failed"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}Issue: {{ .Labels.issue }}, action: {{ .Labels.action }}. {{ end }}PCI address {{ $labels.pci_bus_id }}.{{ range query (printf `topk(8, max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_info{hostname=%q, gpu=%q, uuid=%q, kind!="none"} == 1))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "kind" }} Workload: {{ .Labels.kind }}{{ if .Labels.workload }} {{ .Labels.owner }}/{{ .Labels.workload }}{{ end }}.{{ end }}'
+          runbook_url: 'file:///usr/share/doc/gpumeter/health.md#{{ with query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, issue=~"gpu_lost|gpu_missing", severity="failed"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}{{ with first . }}{{ .Labels.issue }}{{ end }}{{ end }}'
+      - alert: GPUFailed
+        expr: |-
+          max by (hostname, gpu, uuid) (
+            (gpumeter_gpu_issue{severity="failed"})
+            unless on (hostname, gpu, uuid) gpumeter_gpu_issue{issue=~"row_remap_failed|xid_64|ecc_uncorrectable|xid_48|xid_171|xid_172|xid_.*|gpu_lost|gpu_missing", severity="failed"}
+            unless on (hostname, gpu, uuid) (gpumeter_gpu_issue{issue=~"gpu_hung", severity="failed"} and on (hostname) gpumeter_driver_issue{reason="hung"})
+          )
+          * on (hostname, gpu, uuid) group_left (pci_bus_id, simulated) topk by (hostname, gpu, uuid) (1, gpumeter_gpu_info)
+        for: "2m"
+        labels:
+          severity: critical
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.hostname }} has failed
+          description: '{{ range query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, severity="failed"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}Issue: {{ .Labels.issue }}, action: {{ .Labels.action }}. {{ end }}PCI address {{ $labels.pci_bus_id }}.{{ range query (printf `topk(8, max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_info{hostname=%q, gpu=%q, uuid=%q, kind!="none"} == 1))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "kind" }} Workload: {{ .Labels.kind }}{{ if .Labels.workload }} {{ .Labels.owner }}/{{ .Labels.workload }}{{ end }}.{{ end }}'
+          runbook_url: 'file:///usr/share/doc/gpumeter/health.md#{{ with query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, severity="failed"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}{{ with first . }}{{ .Labels.issue }}{{ end }}{{ end }}'
+      - alert: GPUXidError
+        expr: |-
+          max by (hostname, gpu, uuid) (
+            (gpumeter_gpu_issue{issue=~"xid_.*", severity="degraded"}
+            or (gpumeter_gpu_xid_last_timestamp_seconds{cause!~"application|informational"} > scalar(min_over_time(vector(time())[5m:1s])) unless on (hostname, gpu, uuid) gpumeter_gpu_health > 0))
+            unless on (hostname, gpu, uuid) gpumeter_gpu_health == 2
+          )
+          * on (hostname, gpu, uuid) group_left (pci_bus_id, simulated) topk by (hostname, gpu, uuid) (1, gpumeter_gpu_info)
+        for: "1m"
+        labels:
+          severity: warning
+          fault: gpu
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.hostname }} had an XID from its hardware or driver, and still works
+          description: '{{ range query (printf `topk(8, max by (hostname, gpu, uuid, xid, cause) (gpumeter_gpu_xid_last_timestamp_seconds{hostname=%q, gpu=%q, uuid=%q, cause!~"application|informational"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "xid" }}XID {{ .Labels.xid }}, cause: {{ .Labels.cause }}. {{ end }}PCI address {{ $labels.pci_bus_id }}.{{ range query (printf `topk(8, max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_info{hostname=%q, gpu=%q, uuid=%q, kind!="none"} == 1))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "kind" }} Workload: {{ .Labels.kind }}{{ if .Labels.workload }} {{ .Labels.owner }}/{{ .Labels.workload }}{{ end }}.{{ end }}'
+          runbook_url: "file:///usr/share/doc/gpumeter/health.md#xids"
+      - alert: GPUXidError
+        expr: |-
+          max by (hostname, gpu, uuid, kind, owner, workload) (
+            (max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_xid_last_timestamp_seconds{cause="application"} > scalar(min_over_time(vector(time())[5m:1s])))
+            or on (hostname, gpu, uuid) gpumeter_gpu_xid_last_timestamp_seconds{cause="application"} > scalar(min_over_time(vector(time())[5m:1s])))
+            unless on (hostname, gpu, uuid) gpumeter_gpu_health == 2
+            unless on (hostname, gpu, uuid) gpumeter_gpu_xid_last_timestamp_seconds{cause!~"application|informational"} > scalar(min_over_time(vector(time())[5m:1s]))
+          )
+          * on (hostname, gpu, uuid) group_left (pci_bus_id, simulated) topk by (hostname, gpu, uuid) (1, gpumeter_gpu_info)
+        for: "1m"
+        labels:
+          severity: warning
+          fault: application
+        annotations:
+          summary: "{{ if $labels.workload }}{{ $labels.kind }} {{ $labels.owner }}/{{ $labels.workload }}{{ else }}A program{{ end }} caused an XID on GPU {{ $labels.gpu }} of {{ $labels.hostname }}"
+          description: "{{ range query (printf `topk(8, max by (hostname, gpu, uuid, xid, cause) (gpumeter_gpu_xid_last_timestamp_seconds{hostname=%q, gpu=%q, uuid=%q, cause=\"application\"} > scalar(min_over_time(vector(time())[5m:1s]))))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel \"xid\" }}XID {{ .Labels.xid }}. {{ end }}The fault is the program's, and the GPU needs no repair."
+          runbook_url: "file:///usr/share/doc/gpumeter/health.md#xids"
+      - alert: GPUHighTemp
+        expr: |-
+          max by (hostname, gpu, uuid) (
+            (gpumeter_gpu_temperature_celsius > 85)
+            unless on (hostname, gpu, uuid) gpumeter_gpu_health == 2
+          )
+          * on (hostname, gpu, uuid) group_left (pci_bus_id, simulated) topk by (hostname, gpu, uuid) (1, gpumeter_gpu_info)
+        for: "5m"
+        labels:
+          severity: warning
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.hostname }} is at {{ $value }} °C
+          description: 'It has been over 85 °C for 5m. PCI address {{ $labels.pci_bus_id }}.{{ range query (printf `topk(8, max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_info{hostname=%q, gpu=%q, uuid=%q, kind!="none"} == 1))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "kind" }} Workload: {{ .Labels.kind }}{{ if .Labels.workload }} {{ .Labels.owner }}/{{ .Labels.workload }}{{ end }}.{{ end }}'
+          runbook_url: "file:///usr/share/doc/gpumeter/health.md#overheating"
+      - alert: GPUThermalThrottling
+        expr: |-
+          max by (hostname, gpu, uuid) (
+            (gpumeter_gpu_issue{issue=~"thermal_throttling|overheating", severity="degraded"})
+            unless on (hostname, gpu, uuid) gpumeter_gpu_health == 2
+            unless on (hostname, gpu, uuid) min_over_time(gpumeter_gpu_temperature_celsius[5m]) > 85
+          )
+          * on (hostname, gpu, uuid) group_left (pci_bus_id, simulated) topk by (hostname, gpu, uuid) (1, gpumeter_gpu_info)
+        for: "10m"
+        labels:
+          severity: warning
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.hostname }} is slowed by heat
+          description: '{{ range query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, issue=~"thermal_throttling|overheating", severity="degraded"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}Issue: {{ .Labels.issue }}, action: {{ .Labels.action }}. {{ end }}PCI address {{ $labels.pci_bus_id }}.{{ range query (printf `topk(8, max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_info{hostname=%q, gpu=%q, uuid=%q, kind!="none"} == 1))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "kind" }} Workload: {{ .Labels.kind }}{{ if .Labels.workload }} {{ .Labels.owner }}/{{ .Labels.workload }}{{ end }}.{{ end }}'
+          runbook_url: 'file:///usr/share/doc/gpumeter/health.md#{{ with query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, issue=~"thermal_throttling|overheating", severity="degraded"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}{{ with first . }}{{ .Labels.issue }}{{ end }}{{ end }}'
+      - alert: GPULinkDegraded
+        expr: |-
+          max by (hostname, gpu, uuid) (
+            (gpumeter_gpu_issue{issue=~"pcie_.*|nvlink_.*|fabric_.*", severity="degraded"})
+            unless on (hostname, gpu, uuid) gpumeter_gpu_health == 2
+            unless on (hostname, gpu, uuid) (gpumeter_gpu_issue{issue=~"xid_.*", severity="degraded"} and on (hostname, gpu, uuid) gpumeter_gpu_xid_last_timestamp_seconds{cause="link"})
+          )
+          * on (hostname, gpu, uuid) group_left (pci_bus_id, simulated) topk by (hostname, gpu, uuid) (1, gpumeter_gpu_info)
+        for: "10m"
+        labels:
+          severity: warning
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.hostname }} has a degraded PCIe link, NVLink or fabric
+          description: '{{ range query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, issue=~"pcie_.*|nvlink_.*|fabric_.*", severity="degraded"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}Issue: {{ .Labels.issue }}, action: {{ .Labels.action }}. {{ end }}PCI address {{ $labels.pci_bus_id }}.{{ range query (printf `topk(8, max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_info{hostname=%q, gpu=%q, uuid=%q, kind!="none"} == 1))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "kind" }} Workload: {{ .Labels.kind }}{{ if .Labels.workload }} {{ .Labels.owner }}/{{ .Labels.workload }}{{ end }}.{{ end }}'
+          runbook_url: 'file:///usr/share/doc/gpumeter/health.md#{{ with query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, issue=~"pcie_.*|nvlink_.*|fabric_.*", severity="degraded"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}{{ with first . }}{{ .Labels.issue }}{{ end }}{{ end }}'
+      - alert: GPUDegraded
+        expr: |-
+          max by (hostname, gpu, uuid) (
+            (gpumeter_gpu_issue{issue!~"xid_.*|thermal_throttling|overheating|pcie_.*|nvlink_.*|fabric_.*", severity="degraded"})
+            unless on (hostname, gpu, uuid) gpumeter_gpu_health == 2
+            unless on (hostname, gpu, uuid) gpumeter_gpu_issue{issue=~"xid_.*", severity="degraded"}
+          )
+          * on (hostname, gpu, uuid) group_left (pci_bus_id, simulated) topk by (hostname, gpu, uuid) (1, gpumeter_gpu_info)
+        for: "10m"
+        labels:
+          severity: warning
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.hostname }} is degraded
+          description: '{{ range query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, issue!~"xid_.*|thermal_throttling|overheating|pcie_.*|nvlink_.*|fabric_.*", severity="degraded"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}Issue: {{ .Labels.issue }}, action: {{ .Labels.action }}. {{ end }}PCI address {{ $labels.pci_bus_id }}.{{ range query (printf `topk(8, max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_info{hostname=%q, gpu=%q, uuid=%q, kind!="none"} == 1))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "kind" }} Workload: {{ .Labels.kind }}{{ if .Labels.workload }} {{ .Labels.owner }}/{{ .Labels.workload }}{{ end }}.{{ end }}'
+          runbook_url: 'file:///usr/share/doc/gpumeter/health.md#{{ with query (printf `topk(8, max by (hostname, gpu, uuid, issue, action) (gpumeter_gpu_issue{hostname=%q, gpu=%q, uuid=%q, issue!~"xid_.*|thermal_throttling|overheating|pcie_.*|nvlink_.*|fabric_.*", severity="degraded"}))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "issue" }}{{ with first . }}{{ .Labels.issue }}{{ end }}{{ end }}'
+      - alert: GPUDriverDown
+        expr: |-
+          max by (hostname) (gpumeter_driver_issue{reason!="released"})
+          unless on (hostname) (
+            count by (hostname) (max by (hostname, gpu, uuid) (gpumeter_gpu_issue{issue=~"row_remap_failed|xid_64|ecc_uncorrectable|xid_48|xid_171|xid_172|xid_.*|gpu_lost|gpu_missing", severity="failed"}))
+            == count by (hostname) (max by (hostname, gpu, uuid) (gpumeter_gpu_up))
+          )
+        for: "5m"
+        labels:
+          severity: critical
+        annotations:
+          summary: The NVIDIA driver of {{ $labels.hostname }} does not work
+          description: '{{ with query (printf `topk(8, max by (hostname, reason) (gpumeter_driver_issue{hostname=%q, reason!="released"}))` $labels.hostname) | sortByLabel "reason" }}{{ with first . }}Reason: {{ .Labels.reason }}. {{ end }}{{ end }}It affects every GPU and workload there.'
+          runbook_url: "file:///usr/share/doc/gpumeter/health.md#driver-problems"
+      - alert: GPUAgentDown
+        expr: |-
+          group by (hostname) (
+            (last_over_time(gpumeter_build_info[6h]) and on (job, instance) up == 0)
+            or on (job, instance) label_replace(
+              label_replace(up{job=~".*gpumeter.*"} == 0, "hostname", "$1", "instance", "(.+)"),
+              "hostname", "$1", "node", "(.+)"
+            )
+          )
+          unless on (hostname) gpumeter_build_info
+        for: "5m"
+        labels:
+          severity: critical
+        annotations:
+          summary: gpumeter on {{ $labels.hostname }} does not answer
+          description: No other alert can fire for that node's GPUs and workloads. The node itself may be down.
+          runbook_url: "file:///usr/share/doc/gpumeter/alerts.md#gpuagentdown"
+      - alert: GPUOperatorNotReady
+        expr: max by (namespace) (gpu_operator_reconciliation_status) < 1
+        for: "15m"
+        labels:
+          severity: warning
+        annotations:
+          summary: The GPU Operator is not ready
+          description: It has not reconciled for 15m, so new nodes may not get a driver or offer their GPUs.
+          runbook_url: "file:///usr/share/doc/gpumeter/alerts.md#gpuoperatornotready"
+  - name: gpumeter-usage
+    rules:
+      - alert: GPUMemorySaturated
+        expr: |-
+          max by (hostname, gpu, uuid, mig) (
+            gpumeter_mig_memory_used_bytes / (gpumeter_mig_memory_used_bytes + gpumeter_mig_memory_free_bytes) > 0.95
+            or (gpumeter_gpu_memory_used_bytes / (gpumeter_gpu_memory_used_bytes + gpumeter_gpu_memory_free_bytes) > 0.95 unless on (hostname, gpu, uuid) gpumeter_mig_info)
+          )
+          * on (hostname, gpu, uuid) group_left (pci_bus_id, simulated) topk by (hostname, gpu, uuid) (1, gpumeter_gpu_info)
+        for: "15m"
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ with $labels.mig }}MIG instance {{ . }} of {{ end }}GPU {{ $labels.gpu }} of {{ $labels.hostname }} is nearly out of memory"
+          description: '{{ humanizePercentage $value }} is in use. PCI address {{ $labels.pci_bus_id }}.{{ range query (printf `topk(8, max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_info{hostname=%q, gpu=%q, uuid=%q, kind!="none"} == 1))` $labels.hostname $labels.gpu $labels.uuid) | sortByLabel "kind" }} Workload: {{ .Labels.kind }}{{ if .Labels.workload }} {{ .Labels.owner }}/{{ .Labels.workload }}{{ end }}.{{ end }}'
+          runbook_url: "file:///usr/share/doc/gpumeter/alerts.md#gpumemorysaturated"
+      - alert: GPUStraggler
+        expr: |-
+          max by (hostname, gpu, uuid, kind, owner, workload) (
+            label_replace(label_join(max by (hostname, gpu, uuid, kind, owner, workload) (avg_over_time(gpumeter_workload_utilization_ratio{kind=~"pod|slurm"}[30m])), "scope", "/", "kind", "hostname"), "scope", "", "kind", "pod|slurm")
+            / on (kind, owner, workload, scope) group_left () (
+              max by (kind, owner, workload, scope) (label_replace(label_join(max by (hostname, gpu, uuid, kind, owner, workload) (avg_over_time(gpumeter_workload_utilization_ratio{kind=~"pod|slurm"}[30m])), "scope", "/", "kind", "hostname"), "scope", "", "kind", "pod|slurm"))
+              >= 0.5
+            )
+            < 0.5
+            and on (hostname, gpu, uuid, kind, owner, workload) gpumeter_workload_share_ratio{kind=~"pod|slurm"}
+            and on (hostname, gpu, uuid, kind, owner, workload) gpumeter_workload_share_ratio{kind=~"pod|slurm"} offset 30m
+          )
+          unless on (hostname, gpu, uuid) gpumeter_gpu_health > 0
+        labels:
+          severity: info
+        annotations:
+          summary: GPU {{ $labels.gpu }} of {{ $labels.hostname }} lags behind the other GPUs of {{ $labels.kind }} {{ $labels.owner }}/{{ $labels.workload }}
+          description: Over 30m its utilisation was {{ humanizePercentage $value }} of the busiest one's.
+          runbook_url: "file:///usr/share/doc/gpumeter/alerts.md#gpustraggler"
+      - alert: GPUAllocatedButIdle
+        expr: |-
+          sum by (hostname, gpu, uuid, kind, owner, workload) (rate(gpumeter_workload_gpu_seconds_total{kind=~"pod|slurm", state="idle"}[2h]))
+          / (
+            sum by (hostname, gpu, uuid, kind, owner, workload) (rate(gpumeter_workload_gpu_seconds_total{kind=~"pod|slurm"}[2h]))
+            >= 0.9 * max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_share_ratio{kind=~"pod|slurm"})
+          )
+          >= 0.95
+          and on (hostname, gpu, uuid, kind, owner, workload) gpumeter_workload_share_ratio{kind=~"pod|slurm"}
+          and on (hostname, gpu, uuid, kind, owner, workload) gpumeter_workload_share_ratio{kind=~"pod|slurm"} offset 2h
+          unless on (hostname, gpu, uuid, kind, owner, workload) (
+            label_replace(label_join(max by (hostname, gpu, uuid, kind, owner, workload) (avg_over_time(gpumeter_workload_utilization_ratio{kind=~"pod|slurm"}[30m])), "scope", "/", "kind", "hostname"), "scope", "", "kind", "pod|slurm")
+            / on (kind, owner, workload, scope) group_left () (
+              max by (kind, owner, workload, scope) (label_replace(label_join(max by (hostname, gpu, uuid, kind, owner, workload) (avg_over_time(gpumeter_workload_utilization_ratio{kind=~"pod|slurm"}[30m])), "scope", "/", "kind", "hostname"), "scope", "", "kind", "pod|slurm"))
+              >= 0.5
+            )
+            < 0.5
+            and on (hostname, gpu, uuid, kind, owner, workload) gpumeter_workload_share_ratio{kind=~"pod|slurm"}
+            and on (hostname, gpu, uuid, kind, owner, workload) gpumeter_workload_share_ratio{kind=~"pod|slurm"} offset 30m
+          )
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.owner }}/{{ $labels.workload }} holds GPU {{ $labels.gpu }} of {{ $labels.hostname }} but is idle"
+          description: It was idle for {{ humanizePercentage $value }} of the last 2h.
+          runbook_url: "file:///usr/share/doc/gpumeter/alerts.md#gpuallocatedbutidle"
+      - alert: GPUUnderused
+        expr: |-
+          sum by (hostname, gpu, uuid, kind, owner, workload) (rate(gpumeter_workload_gpu_seconds_total{kind=~"pod|slurm", state="underused"}[2h]))
+          / (
+            sum by (hostname, gpu, uuid, kind, owner, workload) (rate(gpumeter_workload_gpu_seconds_total{kind=~"pod|slurm"}[2h]))
+            >= 0.9 * max by (hostname, gpu, uuid, kind, owner, workload) (gpumeter_workload_share_ratio{kind=~"pod|slurm"})
+          )
+          >= 0.75
+          and on (hostname, gpu, uuid, kind, owner, workload) gpumeter_workload_share_ratio{kind=~"pod|slurm"}
+          and on (hostname, gpu, uuid, kind, owner, workload) gpumeter_workload_share_ratio{kind=~"pod|slurm"} offset 2h
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.owner }}/{{ $labels.workload }} uses a small part of GPU {{ $labels.gpu }} of {{ $labels.hostname }}"
+          description: For {{ humanizePercentage $value }} of the last 2h, SM activity was under a quarter of utilisation.
+          runbook_url: "file:///usr/share/doc/gpumeter/alerts.md#gpuunderused"
+  - name: gpumeter-records
+    rules:
+      - record: hostname:gpumeter_gpus:count
+        expr: count by (hostname) (gpumeter_gpu_up)
+      - record: hostname:gpumeter_gpus_unhealthy:count
+        expr: sum by (hostname) (gpumeter_gpu_health > bool 0)
+      - record: hostname:gpumeter_gpu_power_watts:sum
+        expr: sum by (hostname) (gpumeter_gpu_power_watts)
+      - record: state:gpumeter_gpu_state_seconds:rate5m
+        expr: sum by (state) (rate(gpumeter_gpu_state_seconds_total[5m]))
+      - record: fleet:gpumeter_allocation:ratio
+        expr: (sum(gpumeter_workload_share_ratio{kind!="none"}) or vector(0)) / sum(gpumeter_workload_share_ratio)
+      - record: owner:gpumeter_workload_share:sum
+        expr: sum by (kind, owner) (gpumeter_workload_share_ratio{kind!="none"})
+      - record: owner_state:gpumeter_workload_gpu_seconds:rate5m
+        expr: sum by (kind, owner, state) (rate(gpumeter_workload_gpu_seconds_total{kind!="none"}[5m]))
