@@ -79,6 +79,8 @@ void agent_update(struct agent *agent)
         snapshot->driver.up |= snapshot->gpus[i]->up;
     }
     charge_workloads(agent);
+    if (agent->settings->export.own_usage)
+        supervisor_read_usage(agent->supervisor, &snapshot->own_usage);
     snapshot->generation++;
 }
 

@@ -31,7 +31,6 @@ struct settings {
     enum log_format log_format; /* the caller applies these two */
     bool debug;
     bool check_config;
-    bool exporter_metrics;
 
     const char *config_file;
     const char *counters_file;

@@ -82,8 +82,8 @@ static const struct flag metrics[] = {
      AT(export.clock_events_window), "300000", "Window of DCGM_EXP_CLOCK_EVENTS_COUNT", UP_TO(8760 * HOUR)},
     {"xid-hold", NULL, "GPUMETER_XID_HOLD", FLAG_DURATION, AT(xid_hold), "5m",
      "How long an XID that leaves the GPU usable stays in DCGM_FI_DEV_XID_ERRORS", UP_TO(8760 * HOUR)},
-    {"enable-exporter-metrics", NULL, THEIRS("ENABLE_EXPORTER_METRICS"), FLAG_BOOL, AT(exporter_metrics), NULL,
-     "Add metrics about the agent's own process"},
+    {"enable-exporter-metrics", NULL, THEIRS("ENABLE_EXPORTER_METRICS"), FLAG_BOOL, AT(export.own_usage), NULL,
+     "Add process_* metrics: the agent's own CPU time, memory and descriptors"},
 };
 
 static const struct flag labels[] = {

@@ -34,6 +34,8 @@ void supervisor_release(struct supervisor *supervisor);
 void supervisor_resume(struct supervisor *supervisor);
 /* Reaps what has exited, and returns how many probes are left, including those that cannot be killed. */
 size_t supervisor_probe_count(struct supervisor *supervisor);
+/* Of this process and its probes. */
+void supervisor_read_usage(const struct supervisor *supervisor, struct own_usage *out);
 
 /* For a command that takes one look: whether waiting longer would tell no more. */
 bool supervisor_has_settled(const struct supervisor *supervisor);

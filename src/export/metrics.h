@@ -34,7 +34,7 @@ struct exporter {
 };
 
 extern const struct exporter dcgm_exporter, native_exporter, workload_exporter, health_exporter, node_exporter,
-    cce_exporter, jobstats_exporter, process_exporter;
+    cce_exporter, jobstats_exporter, process_exporter, own_usage_exporter;
 
 /* Has each family write each GPU, under the native labels. */
 void scrape_families(struct scrape *scrape, const struct family *families, size_t count);

@@ -25,6 +25,7 @@ struct export_options {
     bool old_namespace;
     bool replace_blanks;
     bool hide_owners;
+    bool own_usage;
     struct selection devices;
     int64_t collect_interval; /* the window of DCGM_FI_PROF_* */
     int64_t xid_window;

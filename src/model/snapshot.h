@@ -30,6 +30,11 @@ struct driver {
     char detail[384];
 };
 
+/* What the agent itself uses; NAN where /proc does not tell. */
+struct own_usage {
+    double cpu_seconds, resident_bytes, descriptors, descriptor_limit;
+};
+
 struct snapshot {
     uint64_t generation;
     int64_t now;  /* monotonic time of the last change */
@@ -42,6 +47,7 @@ struct snapshot {
     bool host_pids;       /* we are in the host's PID namespace, so the driver lists every process */
     int kernel_log_error; /* 0 while the kernel log is being read, else an errno */
     struct driver driver;
+    struct own_usage own_usage;  /* read only if it is to be exported */
     struct gpu *gpus[GPU_LIMIT]; /* in order of index */
     size_t gpu_count;
     struct workloads workloads;
