@@ -64,9 +64,14 @@ def workloads(sim):
     ]
 
 
+def manual_yaml(holding):
+    (block,) = [one for one in re.findall(r"```yaml\n(.*?)```", MANUAL.read_text(), re.S) if holding in one]
+    return block
+
+
 def manifest(cluster, image, sim, procfs, build_dir):
     """The manual's, with the simulator in place of what NVIDIA's runtime would bring, and the lab's own addresses."""
-    text = re.search(r"```yaml\n(.*?)```", MANUAL.read_text(), re.S)[1].replace("YOUR-IMAGE", image)
+    text = manual_yaml("YOUR-IMAGE").replace("YOUR-IMAGE", image)
     stream = cluster.kubectl("create", "--dry-run=client", "-o", "json", "-f", "-", stdin=text)
     objects = [json.loads(one) for one in re.findall(r"^\{.*?^\}", stream, re.M | re.S)]
     spec = objects[-1]["spec"]["template"]["spec"]
@@ -78,6 +83,7 @@ def manifest(cluster, image, sim, procfs, build_dir):
         "KUBERNETES_SERVICE_PORT": "6443",
         "GPUMETER_PATH_PROCFS": str(procfs),
         "GPUMETER_SAMPLE_INTERVAL": "500ms",
+        "DCGM_EXPORTER_CONFIGMAP_DATA": "gpumeter:counters",
         "KUBERNETES_ENABLE_DRA": "true",
         "DCGM_EXPORTER_KUBERNETES_ENABLE_POD_LABELS": "true",
         "DCGM_EXPORTER_KUBERNETES_POD_LABEL_ALLOWLIST_REGEX": "^app$",
@@ -131,6 +137,7 @@ def scene(cluster, sim, build_dir, tmp_path_factory):
     cluster.apply(*workloads(sim))
     image = cluster.load_image("gpumeter", [build_dir / "gpumeter"], [sim.library])
     cluster.apply(*manifest(cluster, image, sim, procfs, build_dir))
+    cluster.kubectl("apply", "-f", "-", stdin=manual_yaml("kind: ConfigMap"))
     scene = Scene(cluster, sim, procfs)
     train, notebook = scene.gpu_of("train"), scene.gpu_of("notebook")
     scene.run(train, train=90)
@@ -166,6 +173,11 @@ def test_the_api_and_the_cgroups_describe_them(scene):
     scene.until(lambda page: page.value("gpumeter_workload_cpu_limit_cores", workload=chat) == 0.5)
     scene.until(lambda page: page.total("gpumeter_workload_host_memory_bytes", workload="notebook") > 0)
     assert "until the agent may" not in scene.cluster.kubectl("logs", "-n", "gpumeter", scene.names["gpumeter"])
+
+
+def test_the_config_map_chooses_the_fields(scene):
+    chosen = {"DCGM_FI_DEV_GPU_UTIL", "DCGM_FI_DEV_GPU_TEMP"}
+    scene.until(lambda page: {name for name in page.families if name.startswith("DCGM_")} == chosen)
 
 
 def test_owners_outlast_a_kubelet_restart_and_then_follow_changes(scene):

@@ -282,7 +282,8 @@ struct ledger {
         struct totals totals;
     } * entries;
     size_t count;
-    double seconds, energy;
+    double seconds, energy, active_seconds; /* posted in this step */
+    double watched, device_energy;          /* at the end of the one before */
 };
 
 static void post(struct ledger *ledger, const struct workload *workload, const struct totals *now)
@@ -303,6 +304,7 @@ static void post(struct ledger *ledger, const struct workload *workload, const s
     assert_true(now->energy >= entry->totals.energy);
     assert_true(now->active_seconds >= entry->totals.active_seconds && now->sm_seconds >= entry->totals.sm_seconds);
     ledger->energy += now->energy - entry->totals.energy;
+    ledger->active_seconds += now->active_seconds - entry->totals.active_seconds;
     entry->totals = *now;
     /* These are the states that each kind has series for. */
     if (workload->who.kind == KIND_NONE)
@@ -311,9 +313,11 @@ static void post(struct ledger *ledger, const struct workload *workload, const s
         assert_true(now->seconds[STATE_FREE] == 0);
 }
 
+/* Step by step, since a slip in one would vanish in the rounding of the totals. */
 static void check_sums(const struct snapshot *snapshot, const struct gpu *gpu, struct ledger *ledger, double watched)
 {
     double shares = 0, seconds = 0;
+    ledger->seconds = ledger->energy = ledger->active_seconds = 0;
     for (size_t i = 0; i < snapshot->workloads.count; i++) {
         const struct tenancy *tenancy = workload_tenancy(snapshot->workloads.items[i], gpu->uuid);
         if (tenancy)
@@ -324,8 +328,11 @@ static void check_sums(const struct snapshot *snapshot, const struct gpu *gpu, s
         seconds += workloads_gpu_time(&snapshot->workloads, gpu->uuid)->seconds[state];
     assert_near(shares, 1);
     assert_near(seconds, watched);
-    assert_near(ledger->seconds, watched);
-    assert_near(ledger->energy, gpu->counters.energy);
+    assert_near(ledger->seconds, watched - ledger->watched);
+    assert_near(ledger->energy, gpu->counters.energy - ledger->device_energy);
+    assert_true(ledger->active_seconds <= ledger->seconds + 1e-7);
+    ledger->watched = watched;
+    ledger->device_energy = gpu->counters.energy;
 }
 
 static void time_and_energy_always_add_up(void **state)
