@@ -1,7 +1,7 @@
 # `make` builds build/gpumeter. CONTRIBUTING.md describes the other targets.
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 120
-PYTEST = .tools/venv/bin/pytest
+PYTEST = .tools/venv/bin/pytest -n $(shell echo $$(($(JOBS) * 2)))
 CHECKED = -DGPUMETER_TESTS=ON -DGPUMETER_WERROR=ON
 
 # $(call build,FOLDER,CMAKE OPTIONS)
@@ -52,7 +52,7 @@ fuzz: tools
 	scripts/fuzz $(FUZZ_SECONDS) $(TARGETS)
 
 soak: checked
-	$(PYTEST) tests/e2e/test_chaos.py --soak -s
+	$(PYTEST) -m soak --soak -rP
 
 docs: all
 	build/gpumeter metrics --reference >docs/metrics.md

@@ -20,4 +20,8 @@ if(GPUMETER_FUZZ)
     target_link_libraries(fuzz_${name} PRIVATE core)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   endforeach()
+  # The simulator's own objects have no sanitizer.
+  get_target_property(parser sim_scenario SOURCES)
+  list(TRANSFORM parser PREPEND ${PROJECT_SOURCE_DIR}/sim/)
+  target_sources(fuzz_scenario PRIVATE ${parser})
 endif()

@@ -335,6 +335,11 @@ static void look_around(struct supervisor *supervisor, int64_t now)
     supervisor->bus_due_at = now + SECOND - SUPERVISOR_TICK / 2;
     /* An unbind waits for our handles, and its GPU leaves sysfs first. */
     bool bus_changed = bus_scan(&supervisor->bus, supervisor->settings);
+    for (size_t i = 0; i < supervisor->snapshot->gpu_count; i++) {
+        /* It can have gone and come back between two scans. */
+        const struct gpu *gpu = supervisor->snapshot->gpus[i];
+        bus_changed |= gpu->status == GPU_UNBOUND && bus_find(&supervisor->bus, gpu->address);
+    }
     if (library_changed(supervisor) || bus_changed) {
         supervisor->replan = true;
         supervisor->main_due_at = 0;

@@ -79,7 +79,9 @@ static void on_unreachable(struct supervisor *supervisor, struct probe_process *
         return;
     if (is_main(probe))
         seat_of(gpu)->listed_by = probe->id;
-    if (unlisted || diagnose_access(driver, supervisor->settings)) {
+    char bound_to[TEXT_SIZE];
+    bool unbound = bus_look_up(gpu->address, supervisor->settings, bound_to) && !equal(bound_to, "nvidia");
+    if (unlisted || unbound || diagnose_access(driver, supervisor->settings)) {
         explain_absence(supervisor, gpu);
         supervisor->replan |= probe->rounds > 0;
     } else if (denied) {

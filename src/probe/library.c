@@ -115,6 +115,15 @@ static nvmlReturn_t start(struct library *library, struct driver_record *out)
     return code;
 }
 
+/* A library that refuses to start may not tell its version, but the file behind the link is named after it. */
+static void version_from_file_name(struct driver_record *out)
+{
+    AUTO_FREE char *file = realpath(out->library, NULL);
+    const char *suffix = file ? strstr(basename(file), ".so.") : NULL;
+    if (suffix && strchr(suffix + strlen(".so."), '.'))
+        COPY_TEXT(out->version, suffix + strlen(".so."));
+}
+
 static void try_library(struct library *library, const char *path, struct driver_record *out)
 {
     *out = (struct driver_record){.code = NVML_ERROR_LIBRARY_NOT_FOUND};
@@ -130,6 +139,8 @@ static void try_library(struct library *library, const char *path, struct driver
     out->simulated = dlsym(library->handle, "gpumeter_simulated") != NULL;
     library_focus(library, NULL);
     out->code = start(library, out);
+    if (!*out->version)
+        version_from_file_name(out);
     if (out->code != NVML_SUCCESS)
         library->handle = NULL; /* it stays mapped: unloading a half-started library is not known to be safe */
 }

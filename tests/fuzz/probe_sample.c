@@ -1,0 +1,31 @@
+/* A driver that corrupts its probe must not take the agent with it. */
+#include "agent/intake.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "export/json.h"
+#include "export/metrics.h"
+#include "health/health.h"
+#include "meter/device.h"
+
+#include <assert.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct snapshot snapshot = {.sample_interval = SECOND};
+    struct export_options options = {.sets = SET_NATIVE | SET_PROCESS | SET_CCE, .collect_interval = 30 * SECOND};
+    struct gpu *gpu = snapshot_add_gpu(&snapshot, 0);
+    for (int round = 0; round < 2; round++) {
+        snapshot.wall = snapshot.now += SECOND;
+        intake_sample(gpu, snapshot.now, &(struct records){(const char *)data, size}, &options);
+        meter_device(gpu, &(struct device_meter_options){SECOND, 30 * SECOND, MINUTE});
+        health_judge(&snapshot, gpu, &(struct health_options){MINUTE, MINUTE});
+    }
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BUFFER struct buffer document = {0};
+    metrics_render(&text, &snapshot, &options, false);
+    json_render_node(&document, &snapshot, &options);
+    AUTO_JSON json_t *node = json_loadb(document.data, document.length, JSON_DECODE_INT_AS_REAL, NULL);
+    assert(node && gpu->counters.energy >= 0);
+    snapshot_done(&snapshot);
+    return 0;
+}
