@@ -6,6 +6,12 @@ import { stringify } from "yaml";
 
 import { grafanaAlerts, prometheusRules } from "./alerts/render.js";
 import { defaults, schema, withDefaults } from "./alerts/settings.js";
+import { cost } from "./dashboards/cost.js";
+import { efficiency } from "./dashboards/efficiency.js";
+import { fleet } from "./dashboards/fleet.js";
+import { health } from "./dashboards/health.js";
+import { node } from "./dashboards/node.js";
+import { workloads } from "./dashboards/workloads.js";
 
 /** @param {object} value */
 const json = (value) => `${JSON.stringify(value, null, 2)}\n`;
@@ -15,6 +21,7 @@ const yaml = (value) =>
   `# \`make dashboards\` writes this file from deploy/grafana/generator.\n` +
   stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
 
+const dashboards = { fleet, node, workloads, efficiency, cost, health };
 const rules = yaml(prometheusRules());
 const alerts = yaml(grafanaAlerts());
 
@@ -25,6 +32,9 @@ const files = {
   "prometheus/chart/settings.yaml": yaml(defaults),
   "prometheus/chart/settings.schema.json": json(schema),
   "grafana/provisioning/alerting/gpumeter.yaml": withDefaults(alerts),
+  ...Object.fromEntries(
+    Object.entries(dashboards).map(([name, one]) => [`grafana/dashboards/${name}.json`, json(one)]),
+  ),
 };
 
 const root = process.argv[2] ?? fileURLToPath(new URL("../..", import.meta.url));

@@ -1,0 +1,237 @@
+import { board, nodes, origin } from "./board.js";
+import { COUNT, GPUS, JUDGED, graph, stat, table } from "./panels.js";
+import { GPU, LINES, NODES, WORKLOAD, count, highestGpus, rate, read, select } from "./promql.js";
+import * as why from "./reasons.js";
+
+const LEGEND = "{{hostname}} GPU {{gpu}}";
+const XID = `${GPU}, xid, cause`;
+
+/** @param {number} verdict */
+const judged = (verdict) => count(`${read("gpu_health")} == ${verdict}`);
+
+/**
+ * @param {string} family
+ * @param {string} labels
+ */
+const xidsInRange = (family, labels) =>
+  `max by (${labels}) (last_over_time(${select(`${family}_xid_last_timestamp_seconds`, NODES)}[$__range])) * 1000 >= $__from`;
+
+/**
+ * @param {string} family
+ * @param {string} labels
+ */
+const located = (family, labels) =>
+  `${read(family, NODES, `${GPU}, ${labels}`)} * on (${GPU}) group_left (pci_bus_id) ${read("gpu_info", NODES, `${GPU}, pci_bus_id`)}`;
+
+/**
+ * @param {string} title
+ * @param {string} family
+ * @param {string} empty
+ */
+const errors = (title, family, empty) =>
+  graph({
+    title,
+    about: `A minute, on the ${LINES} GPUs that had most in this range.`,
+    empty: `None in this range, or: ${empty[0].toLowerCase()}${empty.slice(1)}`,
+    unit: "none",
+    lines: { [LEGEND]: `60 * (${highestGpus(`gpu_${family}_total`)})` },
+  });
+
+/** @param {string} family */
+const ofNode = (family) => `min by (hostname) (${select(family, NODES)})`;
+
+const xids = xidsInRange("gpu", XID);
+const victims = xidsInRange("workload", `${XID}, ${WORKLOAD}`);
+const driverIssues = read("driver_issue", `${NODES}, reason!="released"`, "hostname, reason");
+const answered = `max by (hostname) (last_over_time(${select("build_info", NODES)}[$__range]))`;
+const silent = `${answered} unless on (hostname) gpumeter_build_info`;
+
+const WEAR = {
+  "Uncorrectable errors": "ecc_uncorrected_errors_total",
+  "Corrected errors": "ecc_corrected_errors_total",
+  "Rows remapped, uncorrectable": "remapped_uncorrectable_rows_total",
+  "Rows remapped, correctable": "remapped_correctable_rows_total",
+  "Remap pending": "row_remap_pending",
+  "Remap failed": "row_remap_failed",
+};
+const worn = Object.values(WEAR)
+  .map((family) => `${read(`gpu_${family}`)} > 0`)
+  .join(" or ");
+
+export const health = board({
+  name: "health",
+  about: "What is wrong, where, and what to do about it.",
+  from: "now-24h",
+  variables: [nodes()],
+  layout: [
+    [
+      4,
+      stat({ title: "Healthy", about: "GPUs with no issue.", empty: why.NO_AGENT, ...COUNT, expr: judged(0) }),
+      stat({
+        title: "Degraded",
+        about: "GPUs that work, but slower or at risk.",
+        empty: why.NO_AGENT,
+        ...JUDGED.doubtful,
+        expr: judged(1),
+      }),
+      stat({
+        title: "Failed",
+        about: "GPUs that should get no work.",
+        empty: why.NO_AGENT,
+        ...JUDGED.bad,
+        expr: judged(2),
+      }),
+      stat({
+        title: "Cannot tell",
+        about: "GPUs with no verdict, as when their driver is down.",
+        empty: why.NO_AGENT,
+        ...JUDGED.doubtful,
+        expr: count(`${read("gpu_up")} unless ${read("gpu_health")}`),
+      }),
+      stat({
+        title: "Driver problems",
+        about: "Nodes that have one.",
+        empty: why.NO_AGENT,
+        ...JUDGED.bad,
+        expr: count(driverIssues),
+      }),
+      stat({
+        title: "Silent nodes",
+        about: "They answered in this range and do not now: down, or taken away.",
+        empty: why.NO_AGENT,
+        ...JUDGED.doubtful,
+        expr: count(silent),
+      }),
+      stat({
+        title: "GPUs with XIDs",
+        about: "In this range, applications' faults included.",
+        empty: why.NO_XID_SOURCE,
+        ...JUDGED.doubtful,
+        expr: `count(count by (${GPU}) (${xids})) or 0 * count(${select("gpu_xid_total", NODES)})`,
+      }),
+      origin(),
+    ],
+    [
+      8,
+      table({
+        title: "Issues",
+        about: "Now. The runbook, health.md, has a section for each.",
+        empty: "No issue is reported",
+        labels: ["hostname", "gpu", "pci_bus_id", "issue", "severity", "action"],
+        rows: located("gpu_issue", "issue, severity, action"),
+      }),
+      table({
+        title: "XIDs",
+        about: "The last event of each code in this range, with the workload that it hit where that is known.",
+        empty: "None in this range, where they can be read",
+        labels: ["hostname", "gpu", "xid", "cause", "owner", "workload"],
+        columns: [
+          { title: "Last seen", unit: "dateTimeAsIso", expr: `max without (kind) (${victims}) or on (${XID}) ${xids}` },
+        ],
+      }),
+    ],
+    [
+      6,
+      table({
+        title: "Nodes in trouble",
+        about: "The driver's reason, or `silent` for an agent that answered in this range and does not now.",
+        empty: "Every driver and agent answers",
+        labels: ["hostname", "reason"],
+        rows: `${driverIssues} or label_replace(${silent}, "reason", "silent", "", "")`,
+      }),
+      table({
+        title: "GPUs not being read",
+        about: "Asleep, resting and released GPUs are healthy.",
+        empty: "Every GPU is being read",
+        labels: ["hostname", "gpu", "pci_bus_id", "status"],
+        rows: located("gpu_status", "status"),
+      }),
+    ],
+    "History",
+    [
+      8,
+      graph({
+        title: "Unhealthy GPUs",
+        about: "By verdict.",
+        empty: why.NO_AGENT,
+        ...GPUS,
+        lines: { Degraded: judged(1), Failed: judged(2) },
+      }),
+      graph({
+        title: "XIDs by cause",
+        about: "A minute. Those of applications leave the GPU healthy.",
+        empty: why.NO_XID_SOURCE,
+        unit: "none",
+        lines: { "{{cause}}": `60 * sum by (cause) (${rate("gpu_xid_total", NODES, `${GPU}, cause`)})` },
+      }),
+    ],
+    [
+      8,
+      graph({
+        title: "Hottest GPUs",
+        about: `The ${LINES} with the highest mean in this range.`,
+        empty: why.NOT_READ,
+        ...JUDGED.heat,
+        lines: { [LEGEND]: highestGpus("gpu_temperature_celsius") },
+      }),
+      graph({
+        title: "GPUs with their clocks held down",
+        about: "By reason. The power cap is normal under heavy work.",
+        empty: why.NOT_READ,
+        ...GPUS,
+        lines: { "{{reason}}": `sum by (reason) (${rate("gpu_throttled_seconds_total", NODES, `${GPU}, reason`)})` },
+      }),
+    ],
+    [
+      8,
+      errors("Corrected memory errors", "ecc_corrected_errors", why.NO_ECC),
+      errors("PCIe replays", "pcie_replays", "Not reported by these cards"),
+      errors("NVLink retrainings", "nvlink_recoveries", why.NO_NVLINK),
+    ],
+    "Inventory",
+    [
+      7,
+      table({
+        title: "Memory wear",
+        about: "GPUs with any memory error since their driver loaded, or any remapped row.",
+        empty: "None, or no ECC memory on these cards",
+        labels: ["hostname", "gpu"],
+        columns: Object.entries(WEAR).map(([title, family]) => ({
+          title,
+          ...JUDGED.doubtful,
+          expr: `${read(`gpu_${family}`)} and (${worn})`,
+        })),
+      }),
+    ],
+    [
+      7,
+      table({
+        title: "What each agent can see",
+        about: "`gpumeter doctor` on the node says how to get what is missing.",
+        empty: why.NO_AGENT,
+        labels: ["hostname"],
+        ascending: true,
+        columns: [
+          { title: "Driver", ...JUDGED.works, expr: ofNode("driver_up") },
+          { title: "XID events", ...JUDGED.works, expr: ofNode("gpu_xid_events_readable") },
+          { title: "Kernel log", ...JUDGED.works, expr: ofNode("kernel_log_readable") },
+          { title: "Processes", ...JUDGED.works, expr: ofNode("owner_processes_visible") },
+          { title: "Owners", ...JUDGED.works, expr: ofNode("owner_source_up") },
+        ],
+      }),
+      table({
+        title: "Driver versions",
+        about: "The two differ after an upgrade that has not taken effect.",
+        empty: "No driver is loaded",
+        labels: ["library_version", "kernel_version"],
+        columns: [
+          {
+            title: "Nodes",
+            ...COUNT,
+            expr: `count without (hostname) (${read("driver_info", NODES, "hostname, library_version, kernel_version")})`,
+          },
+        ],
+      }),
+    ],
+  ],
+});
