@@ -75,9 +75,9 @@ static bool add_ban(struct supervisor *supervisor, const struct call_in_flight *
         return true;
     if (supervisor->ban_count == BAN_LIMIT)
         return false;
-    AUTO_FREE char *place = format_string(target_is_gpu(&ban.target) ? " on GPU %d" : "", ban.target.index);
+    AUTO_FREE char *place = target_is_gpu(&ban.target) ? format_string(" on GPU %d", ban.target.index) : NULL;
     log_warning("%s %s%s; its readings are left out, and it will be tried again apart", function_name(ban.function),
-                fault, place);
+                fault, place ? place : "");
     supervisor->ban_retry_at[supervisor->ban_count] = monotonic_now() + RETRY_LIMIT / 2;
     supervisor->bans[supervisor->ban_count++] = ban;
     return true;

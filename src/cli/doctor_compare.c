@@ -129,8 +129,12 @@ static void render(struct buffer *out, const struct comparison *comparisons, siz
         const double values[] = {pair->ours, pair->before, pair->after};
         table_add(&table, COLOR_NONE, "%d", comparison->index);
         table_add(&table, COLOR_NONE, "%s", quantities[i % COUNT_OF(quantities)].query);
-        for (size_t j = 0; j < COUNT_OF(values); j++)
-            table_add(&table, COLOR_NONE, isnan(values[j]) ? "" : "%.10g", values[j]);
+        for (size_t j = 0; j < COUNT_OF(values); j++) {
+            if (isnan(values[j]))
+                table_add(&table, COLOR_NONE, "%s", "");
+            else
+                table_add(&table, COLOR_NONE, "%.10g", values[j]);
+        }
         table_add(&table, pair->agrees ? COLOR_GOOD : COLOR_BAD, "%s", pair->result);
     }
     doctor_render(out, &table, format);

@@ -114,7 +114,7 @@ struct value_record {
     uint16_t code;
     uint8_t status;
     uint8_t period;
-    bool is_real;
+    uint8_t is_real;
     union {
         int64_t integer;
         double real;

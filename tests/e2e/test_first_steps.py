@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -67,3 +68,20 @@ def test_compare_fails_on_one_degree(machine):
     assert re.search(r"temperature.gpu +36 +37 +37 +DIFFERS", result.stdout)
     result = node.run("doctor", "--compare", env={"PATH": str(node.sysfs)})
     assert result.returncode == 1 and "nvidia-smi" in result.stderr
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("check", ["values_equal", "is_healthy", "one_sm", "two_processes"])
+def test_a_rehearsal_of_the_checks_for_a_real_gpu(machine, check):
+    node = machine(
+        "h100x8", {"gpus": 1, "gpu0.processes": 3, "gpu0.process.0-2.pid": 5000000, "gpu0.process.0-2.type": "dead"}
+    )
+    rehearsal = {
+        "OUT": str(node.directory),
+        "GPU_LOAD": str(ROOT / "tests/support/simulated_load.py"),
+        "PYTHONPATH": str(ROOT / "tests"),
+        "GPUMETER_SAMPLE_INTERVAL": "250ms",
+    }
+    command = [sys.executable, ROOT / "tests/gpu/checks.py", "-k", check]
+    result = subprocess.run(command, env=node.env | with_nvidia_smi(node) | rehearsal, capture_output=True, text=True)
+    assert re.search(r"Ran 1 test.*\n\nOK\n", result.stderr), result.stdout + result.stderr

@@ -46,7 +46,11 @@ def test_an_ordinary_user_on_a_read_only_root_is_told_what_that_costs(public_nod
     node.sim.set({"gpu0.gpm": "no_permission"})
     for name in ("GPUMETER_SIM_STATE", "GPUMETER_SIM_CALLS", "GPUMETER_SIM_DEVICES"):
         del node.env[name]
-    script = f'mount --bind {node.directory} {node.directory} && mount -o remount,bind,ro {node.directory} && mount -o remount,bind,ro / && exec "$@"'
+    locks = [
+        f"mount --bind {node.directory} {node.directory}",
+        *(f"mount -o remount,bind,ro {path}" for path in (node.directory, "/")),
+    ]
+    script = " && ".join([*locks, 'exec "$@"'])
     confined = ["unshare", "--mount", "sh", "-c", script, "sh", *NOBODY]
     node.directory.chmod(0o777)
     agent = node.serve(prefix=confined)
