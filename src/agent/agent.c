@@ -12,7 +12,9 @@
 #include "net/timer.h"
 #include "owners/attribution.h"
 #include "owners/kubernetes/config_map.h"
+#include "store/store.h"
 
+#include <errno.h>
 #include <signal.h>
 
 #define LOOK_INTERVAL (150 * MILLISECOND) /* activity counters need more than 100 ms between samples */
@@ -79,6 +81,7 @@ void agent_update(struct agent *agent)
         snapshot->driver.up |= snapshot->gpus[i]->up;
     }
     charge_workloads(agent);
+    store_record(agent->store);
     if (agent->settings->export.own_usage)
         supervisor_read_usage(agent->supervisor, &snapshot->own_usage);
     snapshot->generation++;
@@ -169,6 +172,8 @@ static void open_state(struct agent *agent)
     AUTO_BUFFER struct buffer error = {0};
     agent->state_dir = state_dir_path(agent->settings->state_dir, agent->resident ? NULL : KNOWN_GPUS_FILE);
     agent->state_lock = agent->resident ? state_dir_claim(agent->state_dir, &error) : -1;
+    if (agent->resident)
+        agent->store = store_new(agent->loop, &agent->snapshot, agent->state_dir, agent->state_lock < 0 ? errno : 0);
     if (error.length)
         log_warning("%s. Without a state folder, nothing is remembered across restarts, and release and resume work "
                     "only as SIGUSR1 and SIGUSR2. To mend that, pass a writable --state-dir.",
@@ -240,9 +245,11 @@ void agent_free(struct agent *agent)
     if (!agent)
         return;
     event_free(agent->tick);
+    store_stop(agent->store);
     supervisor_free(agent->supervisor);
     known_gpus_save(agent->known, &agent->snapshot);
     known_gpus_close(agent->known);
+    store_free(agent->store);
     kernel_log_free(agent->kernel_log);
     attribution_free(agent->attribution);
     config_map_free(agent->config_map);

@@ -16,6 +16,7 @@ struct agent {
     struct config_map *config_map; /* NULL without -m */
     struct kernel_log *kernel_log;
     struct known_gpus *known;
+    struct store *store; /* NULL unless resident */
     struct event *tick;
     int64_t chores_due_at;
     bool resident;

@@ -1,6 +1,7 @@
 #include "agent/routes.h"
 
 #include "agent/page.h"
+#include "agent/store_routes.h"
 #include "base/text.h"
 #include "export/json.h"
 #include "export/metrics.h"
@@ -85,6 +86,9 @@ void routes_handle(struct http_request *request, void *context)
         {"/metrics", serve_metrics},
         {"/health", serve_health},
         {"/api/v1/node", serve_node},
+        {"/api/v1/history", serve_history},
+        {"/api/v1/events", serve_events},
+        {"/api/v1/ledger", serve_ledger},
     };
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         if (equal(http_request_path(request), table[i].path)) {

@@ -23,6 +23,7 @@ struct settings {
     int64_t xid_hold; /* how long an XID that leaves the GPU usable stays in DCGM_FI_DEV_XID_ERRORS */
     bool keep_awake;
     bool health_require_gpus;
+    bool open_ledger;
     const char *page_thresholds;
     const char *nvml_library;
     const char *state_dir; /* the default is worked out by state_dir.h */

@@ -46,10 +46,13 @@ int state_dir_claim(const char *path, struct buffer *error)
     int result = make_directories(path, 0750);
     int fd = result < 0 ? -1 : open(lock, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (fd < 0) {
-        buffer_printf(error, "cannot write to %s: %s", path, strerror(result < 0 ? -result : errno));
+        int code = result < 0 ? -result : errno;
+        buffer_printf(error, "cannot write to %s: %s", path, strerror(code));
+        errno = code;
     } else if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
         buffer_printf(error, "another agent is using %s", path);
         close(fd);
+        errno = EWOULDBLOCK;
         return -1;
     }
     return fd;

@@ -9,5 +9,5 @@
 char *state_dir_path(const char *chosen, const char *existing);
 
 /* Creates the folder and takes it for this agent alone, until the returned descriptor is closed. Returns -1, with the
- * reason in `error`, if it cannot be written or another agent has it. */
+ * reason in `error` and errno, if it cannot be written or another agent has it (EWOULDBLOCK). */
 int state_dir_claim(const char *path, struct buffer *error);

@@ -14,6 +14,9 @@ enum {
     STARTED,
     ROUNDS,
     PROBES,
+    STORE_PERSISTENT,
+    STORE_ISSUE,
+    STORE_DAMAGED,
 };
 
 static const struct family families[] = {
@@ -28,12 +31,27 @@ static const struct family families[] = {
     [ROUNDS] = {"gpumeter_samples_total", COUNTER, NULL, "Sample rounds taken"},
     [PROBES] = {"gpumeter_probe_starts_total", COUNTER, NULL,
                 "Probe processes started; it stays put while all is well"},
+    [STORE_PERSISTENT] = {"gpumeter_store_persistent", GAUGE, NULL, "Whether new history reaches the disk"},
+    [STORE_ISSUE] = {"gpumeter_store_issue", GAUGE, "reason", "1 while new history is kept only in memory"},
+    [STORE_DAMAGED] = {"gpumeter_store_damaged_files", GAUGE, NULL,
+                       "Damaged history files that were set aside; only there while there are any"},
 };
 
 static void write_one(struct scrape *scrape, int family, const char *more, double value)
 {
     exposition_begin(&scrape->out, &families[family], NULL);
     exposition_real(&scrape->out, scrape->node_labels, more, value);
+}
+
+static void write_store(struct scrape *scrape, const struct store_status *store)
+{
+    if (store->known)
+        write_one(scrape, STORE_PERSISTENT, NULL, !store->problem);
+    exposition_begin(&scrape->out, &families[STORE_ISSUE], NULL);
+    if (store->problem)
+        exposition_labelled(&scrape->out, scrape->node_labels, "reason", store->problem, 1);
+    if (store->damaged_files)
+        write_one(scrape, STORE_DAMAGED, NULL, store->damaged_files);
 }
 
 static void render(struct scrape *scrape)
@@ -56,6 +74,7 @@ static void render(struct scrape *scrape)
     write_one(scrape, STARTED, NULL, to_seconds(snapshot->started_wall));
     write_one(scrape, ROUNDS, NULL, (double)snapshot->rounds);
     write_one(scrape, PROBES, NULL, (double)snapshot->probe_starts);
+    write_store(scrape, &snapshot->store);
 }
 
 const struct exporter node_exporter = {

@@ -35,6 +35,13 @@ struct own_usage {
     double cpu_seconds, resident_bytes, descriptors, descriptor_limit;
 };
 
+/* Whether history reaches the disk; src/store fills it in. */
+struct store_status {
+    bool known;             /* there is a store, and it has tried */
+    const char *problem;    /* static; NULL while it does */
+    unsigned damaged_files; /* set aside in the state folder */
+};
+
 struct snapshot {
     uint64_t generation;
     int64_t now;  /* monotonic time of the last change */
@@ -51,6 +58,7 @@ struct snapshot {
     struct gpu *gpus[GPU_LIMIT]; /* in order of index */
     size_t gpu_count;
     struct workloads workloads;
+    struct store_status store;
 };
 
 const char *driver_problem_name(enum driver_problem problem);

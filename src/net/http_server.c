@@ -22,6 +22,7 @@ struct http_server {
     http_handler *handler;
     void *context;
     struct buffer url;
+    uint64_t postponed;
 
     /* Only with a web-config file. */
     struct web_config *config;
@@ -131,6 +132,24 @@ void http_reply_text(struct http_request *request, int status, const char *text)
 static struct http_request held_request(struct http_server *server, struct connection *connection)
 {
     return (struct http_request){.server = server, .connection = connection, .message = connection->request};
+}
+
+struct http_later http_postpone(struct http_request *request)
+{
+    /* The top bit keeps these tickets apart from those of passwords. */
+    struct http_later later = {request->server, ++request->server->postponed | UINT64_C(1) << 63};
+    request->connection->ticket = later.ticket;
+    request->connection = NULL;
+    return later;
+}
+
+void http_resume(struct http_later later, http_handler *reply, void *context)
+{
+    struct connection *connection = connections_find_ticket(later.server->connections, later.ticket);
+    if (!connection)
+        return;
+    struct http_request request = held_request(later.server, connection);
+    reply(&request, context);
 }
 
 static void ask_for_password(struct http_request *request)

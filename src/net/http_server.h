@@ -16,7 +16,7 @@ struct http_body;
 struct http_body *http_body_new(struct buffer *bytes);
 void http_body_unref(struct http_body *body);
 
-/* Called for each authenticated GET or HEAD; must reply before it returns. */
+/* Called for each authenticated GET or HEAD; must reply, or postpone, before it returns. */
 typedef void http_handler(struct http_request *request, void *context);
 
 struct http_server_options {
@@ -50,3 +50,14 @@ void http_add_header(struct http_request *request, const char *name, const char 
 /* Sends `body`, gzipped if the client takes that; the caller keeps its own reference. */
 void http_reply(struct http_request *request, int status, const char *content_type, struct http_body *body);
 void http_reply_text(struct http_request *request, int status, const char *text);
+
+/* A request whose reply comes later. It must not outlive the server. */
+struct http_later {
+    struct http_server *server;
+    uint64_t ticket;
+};
+
+/* The request's parameters last until the handler returns; nothing else may be done with it. */
+struct http_later http_postpone(struct http_request *request);
+/* Calls `reply`, which must reply, unless the client has gone. */
+void http_resume(struct http_later later, http_handler *reply, void *context);

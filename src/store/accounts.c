@@ -1,0 +1,172 @@
+#include "store/accounts.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+/* Of one tenancy. */
+struct tab {
+    struct totals booked;
+    uint64_t batch; /* the serial of the batch that `entry` is in */
+    size_t entry;
+    bool has_entry;
+    size_t label_count; /* when the entry was described */
+};
+
+struct account {
+    const struct workload *workload;
+    double cpu_booked;
+    struct tab *tabs; /* in the order of its tenancies, which only grow */
+    size_t tab_count;
+};
+
+/* The part of the time since the last run of the meter that lies in one hour. Its length is the monotonic clock's, and
+ * only its place is the wall clock's, so a step of that moves time to another hour and neither makes nor loses any. */
+struct piece {
+    int64_t hour, from, to;
+    double seconds, fraction;
+};
+
+static struct piece piece_at(const struct snapshot *snapshot, int64_t elapsed, int64_t hour)
+{
+    int64_t from = MAX(snapshot->wall - elapsed, hour * SECOND), to = MIN(snapshot->wall, hour * SECOND + HOUR);
+    return (struct piece){hour, from / SECOND, round_up(to, SECOND) / SECOND, to_seconds(to - from),
+                          elapsed ? (double)(to - from) / (double)elapsed : 1};
+}
+
+static void book_watch(struct batch *batch, const struct piece *piece)
+{
+    if (!batch->watch_count || batch->watches[batch->watch_count - 1].hour != piece->hour)
+        *APPEND(batch->watches, batch->watch_count) = (struct watch){piece->hour, piece->from, piece->to, 0};
+    struct watch *watch = &batch->watches[batch->watch_count - 1];
+    watch->first = MIN(watch->first, piece->from);
+    watch->last = MAX(watch->last, piece->to);
+    watch->seconds += piece->seconds;
+}
+
+static struct ledger_entry *entry_of(struct tab *tab, const struct workload *workload, const struct gpu *gpu,
+                                     int64_t hour, struct batch *batch)
+{
+    const struct identity *who = &workload->who;
+    if (!tab->has_entry || tab->batch != batch->serial || batch->entries[tab->entry].hour != hour) {
+        struct device whole = device_of(gpu, NULL);
+        size_t device;
+        if (batch->entry_count == BATCH_ENTRY_LIMIT || !batch_place_device(batch, &whole, &device))
+            return NULL;
+        *tab = (struct tab){tab->booked, batch->serial, batch->entry_count, true};
+        /* Time that is nobody's needs no runs. */
+        *APPEND(batch->entries, batch->entry_count) =
+            (struct ledger_entry){.hour = hour,
+                                  .device = device,
+                                  .run = who->kind < KIND_NONE ? workload->run : 0,
+                                  .amounts = amounts_none()};
+    }
+    struct ledger_entry *entry = &batch->entries[tab->entry];
+    size_t label_count = who->labels.count + who->details.count;
+    if (!entry->kind || label_count != tab->label_count || !equal(entry->group, who->group))
+        entry_describe(entry, who);
+    tab->label_count = label_count;
+    return entry;
+}
+
+static bool measures_sm(const struct gpu *gpu)
+{
+    const struct readings *readings = gpu->instance_count ? &gpu->instances[0].readings : &gpu->readings;
+    return readings_at(readings, READING_SM_ACTIVE)->status == VALUE_OK;
+}
+
+static struct amounts growth_of(const struct workload *workload, const struct tenancy *tenancy, const struct gpu *gpu,
+                                const struct totals *booked)
+{
+    const struct totals *totals = &tenancy->totals;
+    struct amounts growth = amounts_none();
+    for (size_t state = 0; state < STATE_COUNT; state++)
+        growth.of[state] = totals->seconds[state] - booked->seconds[state];
+    growth.of[AMOUNT_ACTIVE] = tenancy->has_active ? totals->active_seconds - booked->active_seconds : NAN;
+    growth.of[AMOUNT_SM] = tenancy->has_sm ? totals->sm_seconds - booked->sm_seconds : NAN;
+    growth.of[AMOUNT_ENERGY] = tenancy->has_energy ? totals->energy - booked->energy : NAN;
+    growth.of[AMOUNT_MEMORY_PEAK] = tenancy->memory == UNKNOWN ? NAN : (double)tenancy->memory;
+    growth.of[AMOUNT_CPU_LIMIT] = workload->host.cpu_limit;
+    growth.of[AMOUNT_HOST_MEMORY_PEAK] = workload->host.memory;
+    growth.of[AMOUNT_SM_MEASURED] = tenancy->has_sm || measures_sm(gpu);
+    growth.instances = tenancy->instances;
+    return growth;
+}
+
+static void book_workload(struct account *account, const struct snapshot *snapshot, const struct piece *piece,
+                          struct batch *batch)
+{
+    const struct workload *workload = account->workload;
+    double gpu_count = 0;
+    for (size_t i = 0; i < workload->tenancy_count; i++)
+        gpu_count += workload->tenancies[i].present;
+    for (size_t i = 0; i < workload->tenancy_count; i++) {
+        const struct tenancy *tenancy = &workload->tenancies[i];
+        const struct gpu *gpu = tenancy->present ? snapshot_find_uuid(snapshot, tenancy->gpu) : NULL;
+        struct ledger_entry *entry = gpu ? entry_of(&account->tabs[i], workload, gpu, piece->hour, batch) : NULL;
+        if (!entry)
+            continue;
+        struct amounts growth = growth_of(workload, tenancy, gpu, &account->tabs[i].booked);
+        growth.of[AMOUNT_CPU] = (workload->host.cpu_seconds - account->cpu_booked) / gpu_count;
+        for (size_t amount = 0; amount < AMOUNT_MEMORY_PEAK; amount++)
+            growth.of[amount] *= piece->fraction;
+        growth.of[AMOUNT_FIRST_SEEN] = (double)piece->from;
+        growth.of[AMOUNT_LAST_SEEN] = (double)piece->to;
+        amounts_merge(&entry->amounts, &growth);
+    }
+}
+
+/* The meter only removes workloads and appends new ones. */
+static void follow_workloads(struct accounts *accounts, const struct workloads *workloads)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < accounts->count; i++) {
+        if (kept < workloads->count && accounts->items[i].workload == workloads->items[kept])
+            accounts->items[kept++] = accounts->items[i];
+        else
+            free(accounts->items[i].tabs);
+    }
+    accounts->count = kept;
+    for (size_t i = 0; i < workloads->count; i++) {
+        struct account *account = i < kept ? &accounts->items[i] : APPEND(accounts->items, accounts->count);
+        account->workload = workloads->items[i];
+        while (account->tab_count < account->workload->tenancy_count)
+            APPEND(account->tabs, account->tab_count)->has_entry = false;
+    }
+}
+
+static void settle(struct account *account)
+{
+    for (size_t i = 0; i < account->tab_count; i++)
+        account->tabs[i].booked = account->workload->tenancies[i].totals;
+    account->cpu_booked = fmax(account->cpu_booked, account->workload->host.cpu_seconds);
+}
+
+void accounts_record(struct accounts *accounts, const struct snapshot *snapshot, struct batch *batch)
+{
+    const struct workloads *workloads = &snapshot->workloads;
+    if (!workloads->metered_at)
+        return;
+    int64_t elapsed = accounts->metered_at ? MIN(workloads->metered_at - accounts->metered_at, snapshot->wall) : 0;
+    accounts->metered_at = workloads->metered_at;
+    follow_workloads(accounts, workloads);
+    int64_t hour = round_down((snapshot->wall - elapsed) / SECOND, HOUR_SECONDS);
+    do {
+        struct piece piece = piece_at(snapshot, elapsed, hour);
+        book_watch(batch, &piece);
+        for (size_t i = 0; i < accounts->count; i++)
+            book_workload(&accounts->items[i], snapshot, &piece, batch);
+        hour += HOUR_SECONDS;
+    } while (hour * SECOND < snapshot->wall);
+    for (size_t i = 0; i < accounts->count; i++)
+        settle(&accounts->items[i]);
+}
+
+void accounts_done(struct accounts *accounts)
+{
+    for (size_t i = 0; i < accounts->count; i++)
+        free(accounts->items[i].tabs);
+    free(accounts->items);
+}

@@ -1,0 +1,18 @@
+/* The three documents, from memory and file together. After a failure, which the database holds, `out` is useless. */
+#pragma once
+
+#include "store/database.h"
+#include "store/ledger.h"
+#include "store/query.h"
+
+/* `now` is in seconds, and `sample_interval` in nanoseconds. */
+void history_answer(struct database *database, const struct history_query *query, int64_t now, int64_t sample_interval,
+                    const struct heading *heading, struct buffer *out);
+void events_answer(struct database *database, const struct events_query *query, const struct heading *heading,
+                   struct buffer *out);
+
+/* Returns false after appending the cause and the fix to `error`. */
+bool ledger_check(const struct ledger_query *query, struct buffer *error);
+/* For a query that has passed ledger_check. */
+void ledger_answer(struct database *database, const struct ledger_query *query, const struct heading *heading,
+                   struct buffer *out);

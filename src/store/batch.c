@@ -1,0 +1,146 @@
+#include "store/batch.h"
+
+#include "base/json_writer.h"
+#include "base/text.h"
+
+#include <math.h>
+
+const struct kept_reading kept_readings[KEPT_COUNT] = {
+    {"utilization_ratio", READING_UTILIZATION, 1, 4},
+    {"engine_active_ratio", READING_GRAPHICS_ACTIVE, 1, 4},
+    {"sm_active_ratio", READING_SM_ACTIVE, 1, 4},
+    {"tensor_active_ratio", READING_TENSOR_ACTIVE, 1, 4},
+    {"memory_used_bytes", READING_MEMORY_USED, 65536, 0},
+    {"memory_busy_ratio", READING_MEMORY_BUSY, 1, 4},
+    {"encoder_utilization_ratio", READING_ENCODER, 1, 4},
+    {"decoder_utilization_ratio", READING_DECODER, 1, 4},
+    {"power_watts", READING_POWER, 1, 2},
+    {"temperature_celsius", READING_TEMPERATURE, 1, 1},
+    {"sm_clock_hertz", READING_SM_CLOCK, 1000000, 0},
+    {"fan_speed_ratio", READING_FAN, 1, 4},
+};
+
+void summary_merge(struct summary *into, const struct summary *more)
+{
+    if (more->count <= 0)
+        return;
+    if (!into->count || more->min < into->min)
+        into->min = more->min;
+    if (!into->count || more->max > into->max)
+        into->max = more->max;
+    into->sum += more->sum;
+    into->count += more->count;
+}
+
+struct device device_of(const struct gpu *gpu, const struct instance *instance)
+{
+    struct device device = {
+        .instance = instance ? instance->is.id : WHOLE_GPU,
+        .index = gpu->index,
+        .memory_total = readings_base(instance ? &instance->readings : &gpu->readings, READING_MEMORY_TOTAL),
+    };
+    COPY_TEXT(device.uuid, gpu->uuid);
+    COPY_TEXT(device.model, gpu->model);
+    COPY_TEXT(device.profile, instance ? instance->is.profile : "");
+    return device;
+}
+
+bool device_same(const struct device *left, const struct device *right)
+{
+    return left->instance == right->instance && equal(left->uuid, right->uuid) && equal(left->profile, right->profile);
+}
+
+struct amounts amounts_none(void)
+{
+    struct amounts amounts = {0};
+    for (size_t i = STATE_COUNT; i < AMOUNT_COUNT; i++)
+        amounts.of[i] = NAN;
+    return amounts;
+}
+
+void amounts_merge(struct amounts *into, const struct amounts *more)
+{
+    for (size_t i = 0; i < AMOUNT_COUNT; i++) {
+        double *own = &into->of[i], other = more->of[i];
+        if (i == AMOUNT_FIRST_SEEN)
+            *own = fmin(*own, other);
+        else if (i >= AMOUNT_MEMORY_PEAK || isnan(*own) || isnan(other))
+            *own = fmax(*own, other);
+        else
+            *own += other;
+    }
+    into->instances |= more->instances;
+}
+
+double amounts_gpu_seconds(const struct amounts *amounts)
+{
+    double seconds = 0;
+    for (size_t state = 0; state < STATE_COUNT; state++)
+        seconds += amounts->of[state];
+    return seconds;
+}
+
+static char *labels_as_json(const struct labels *labels)
+{
+    struct buffer out = {0};
+    json_open(&out, NULL, '{');
+    for (size_t i = 0; i < labels->count; i++)
+        json_put_text(&out, labels->items[i].name, labels->items[i].value);
+    json_close(&out, '}');
+    return buffer_take(&out);
+}
+
+static void entry_done(struct ledger_entry *entry)
+{
+    free(entry->owner);
+    free(entry->name);
+    free(entry->group);
+    free(entry->labels);
+    free(entry->details);
+}
+
+void entry_describe(struct ledger_entry *entry, const struct identity *who)
+{
+    entry_done(entry);
+    entry->kind = workload_kind_name(who->kind);
+    entry->owner = copy_string(who->owner);
+    entry->name = copy_string(who->name);
+    entry->group = copy_string(who->group);
+    entry->labels = labels_as_json(&who->labels);
+    entry->details = labels_as_json(&who->details);
+}
+
+bool batch_place_device(struct batch *batch, const struct device *device, size_t *out)
+{
+    size_t at = 0;
+    while (at < batch->device_count && !device_same(&batch->devices[at], device))
+        at++;
+    if (at == BATCH_DEVICE_LIMIT)
+        return false;
+    if (at == batch->device_count)
+        *APPEND(batch->devices, batch->device_count) = *device;
+    else if (!isnan(device->memory_total))
+        batch->devices[at] = *device;
+    *out = at;
+    return true;
+}
+
+struct batch batch_take(struct batch *batch, int64_t now)
+{
+    struct batch taken = *batch;
+    taken.now = now;
+    *batch = (struct batch){.serial = taken.serial + 1};
+    return taken;
+}
+
+void batch_done(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->entry_count; i++)
+        entry_done(&batch->entries[i]);
+    free(batch->devices);
+    free(batch->buckets);
+    free(batch->entries);
+    free(batch->watches);
+    free(batch->events);
+    *batch = (struct batch){0};
+}

@@ -1,0 +1,139 @@
+/* What the loop has gathered since it last handed over to the worker. Amounts are differences, never totals, so a
+ * batch is added to the database exactly once and a restart has nothing to reconcile. Times are Unix seconds. */
+#pragma once
+
+#include "model/workload.h"
+
+enum {
+    HOUR_SECONDS = 3600,
+    DAY_SECONDS = 24 * HOUR_SECONDS,
+    BUCKET_SECONDS = 10,
+    KEPT_COUNT = 12,
+    /* A batch gets this far only while the disk hangs. */
+    BATCH_DEVICE_LIMIT = 2 * GPU_LIMIT * (INSTANCE_LIMIT + 1),
+    BATCH_BUCKET_LIMIT = 2048,
+    BATCH_ENTRY_LIMIT = 8192,
+    BATCH_EVENT_LIMIT = 1024,
+};
+
+/* A reading that has a history. It is kept as a whole number of `multiple` / 10^`decimals` base units. */
+struct kept_reading {
+    const char *name;
+    enum reading slot;
+    int multiple, decimals;
+};
+
+/* Names and units are part of the file's format. */
+extern const struct kept_reading kept_readings[KEPT_COUNT];
+
+/* Of the values of one reading over some time. A zeroed struct is empty. */
+struct summary {
+    int32_t min, max;
+    int64_t sum, count;
+};
+
+void summary_merge(struct summary *into, const struct summary *more);
+
+/* A GPU, or a MIG instance of it. UUID, instance and profile make it itself. */
+struct device {
+    char uuid[TEXT_SIZE];
+    int instance; /* or WHOLE_GPU */
+    char profile[32];
+    int index;
+    char model[TEXT_SIZE];
+    double memory_total; /* or NAN */
+};
+
+/* `instance` is NULL for the GPU itself. */
+struct device device_of(const struct gpu *gpu, const struct instance *instance);
+bool device_same(const struct device *left, const struct device *right);
+
+struct bucket {
+    size_t device; /* in the batch's devices */
+    int64_t time;  /* a multiple of BUCKET_SECONDS */
+    struct summary readings[KEPT_COUNT];
+};
+
+/* The ledger's amounts, in the order of its columns. Those before AMOUNT_MEMORY_PEAK add up; of the others the
+ * greatest stands, but for the last. The first STATE_COUNT are the seconds in each state. */
+enum amount {
+    AMOUNT_ACTIVE = STATE_COUNT,
+    AMOUNT_SM,
+    AMOUNT_ENERGY,
+    AMOUNT_CPU,
+    AMOUNT_MEMORY_PEAK,
+    AMOUNT_CPU_LIMIT,
+    AMOUNT_HOST_MEMORY_PEAK,
+    AMOUNT_SM_MEASURED, /* 1 or 0 */
+    AMOUNT_LAST_SEEN,
+    AMOUNT_FIRST_SEEN,
+    AMOUNT_COUNT,
+};
+
+struct amounts {
+    double of[AMOUNT_COUNT]; /* NAN for what was never measured */
+    uint64_t instances;      /* a bit for each MIG instance id */
+};
+
+struct amounts amounts_none(void);
+void amounts_merge(struct amounts *into, const struct amounts *more);
+double amounts_gpu_seconds(const struct amounts *amounts);
+
+/* A run of a workload on one GPU in one hour. It owns its strings. */
+struct ledger_entry {
+    int64_t hour;
+    size_t device;
+    int64_t run;
+    const char *kind; /* static */
+    char *owner, *name, *group;
+    char *labels, *details; /* JSON objects */
+    struct amounts amounts;
+};
+
+/* Sets or renews all that comes from `who`. */
+void entry_describe(struct ledger_entry *entry, const struct identity *who);
+
+/* The part of an hour in which the agent ran. */
+struct watch {
+    int64_t hour, first, last;
+    double seconds;
+};
+
+struct event_record {
+    int64_t milliseconds;
+    const char *type, *severity, *action, *advice; /* static */
+    int index;                                     /* or UNKNOWN for the whole node */
+    char uuid[TEXT_SIZE];
+    char name[32];
+    char detail[384];
+    int64_t count;
+};
+
+/* A zeroed struct is empty. */
+struct batch {
+    uint64_t serial; /* tells it from those before it, whose positions mean nothing here */
+    int64_t now;     /* when it was handed over */
+    struct device *devices;
+    struct bucket *buckets;
+    struct ledger_entry *entries;
+    struct watch *watches;
+    struct event_record *events;
+    size_t device_count, bucket_count, entry_count, watch_count, event_count;
+};
+
+/* Finds or adds the device, and gives its position. False past the limit. */
+bool batch_place_device(struct batch *batch, const struct device *device, size_t *out);
+/* Moves the contents to the result, and leaves the next batch in their place. */
+struct batch batch_take(struct batch *batch, int64_t now);
+void batch_done(struct batch *batch);
+
+/* For times, which are never negative. */
+static inline int64_t round_down(int64_t time, int64_t step)
+{
+    return time - time % step;
+}
+
+static inline int64_t round_up(int64_t time, int64_t step)
+{
+    return round_down(time + step - 1, step);
+}

@@ -1,0 +1,179 @@
+#include "store/changes.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/xid.h"
+
+#define XID_REPEAT_SPAN MINUTE
+
+struct xid_seen {
+    unsigned code;
+    uint64_t count;
+    int64_t event_at, event_wall; /* of the event that repeats add to; 0 before the first */
+};
+
+/* What has been recorded of one GPU. */
+struct gpu_changes {
+    const struct gpu *gpu; /* only to know it by, until it has a UUID */
+    char uuid[TEXT_SIZE];
+    struct issue *issues;
+    size_t issue_count;
+    struct xid_seen *xids;
+    size_t xid_count;
+};
+
+static void add_event(struct batch *batch, struct event_record event, const struct gpu *gpu, const char *name,
+                      const char *detail)
+{
+    event.index = gpu ? gpu->index : UNKNOWN;
+    event.count = event.count ?: 1;
+    COPY_TEXT(event.uuid, gpu ? gpu->uuid : "");
+    COPY_TEXT(event.name, name);
+    COPY_TEXT(event.detail, detail);
+    for (struct event_record *old = batch->events; old && old < batch->events + batch->event_count; old++) {
+        if (old->milliseconds == event.milliseconds && old->index == event.index && equal(old->type, event.type) &&
+            equal(old->name, event.name)) {
+            old->count += event.count;
+            return;
+        }
+    }
+    if (batch->event_count < BATCH_EVENT_LIMIT)
+        *APPEND(batch->events, batch->event_count) = event;
+}
+
+static struct event_record event_at(int64_t wall, const char *type, enum severity severity, enum action action)
+{
+    return (struct event_record){.milliseconds = wall / MILLISECOND,
+                                 .type = type,
+                                 .severity = severity_name(severity),
+                                 .action = action_name(action),
+                                 .advice = action == ACTION_NONE ? "" : action_advice(action)};
+}
+
+static struct issue *find_issue(struct issue *issues, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (equal(issues[i].name, name))
+            return &issues[i];
+    }
+    return NULL;
+}
+
+static void record_issues(struct gpu_changes *seen, const struct gpu *gpu, int64_t wall, struct batch *batch)
+{
+    const struct verdict *verdict = &gpu->verdict;
+    /* While a GPU is down, an issue that can no longer be seen has not been mended. */
+    for (size_t i = seen->issue_count; gpu->up && i-- > 0;) {
+        struct issue *old = &seen->issues[i];
+        if (find_issue(verdict->issues, verdict->issue_count, old->name))
+            continue;
+        add_event(batch, event_at(wall, "issue_cleared", SEVERITY_OK, ACTION_NONE), gpu, old->name, old->evidence);
+        *old = seen->issues[--seen->issue_count];
+    }
+    for (size_t i = 0; i < verdict->issue_count; i++) {
+        const struct issue *issue = &verdict->issues[i];
+        if (find_issue(verdict->issues, i, issue->name))
+            continue;
+        struct issue *old = find_issue(seen->issues, seen->issue_count, issue->name);
+        if (!old || old->severity != issue->severity)
+            add_event(batch, event_at(wall, "issue_raised", issue->severity, issue->action), gpu, issue->name,
+                      issue->evidence);
+        *(old ?: APPEND(seen->issues, seen->issue_count)) = *issue;
+    }
+}
+
+static void record_xids(struct gpu_changes *seen, const struct gpu *gpu, const struct snapshot *snapshot,
+                        struct batch *batch)
+{
+    for (size_t i = 0; i < gpu->xids.record_count; i++) {
+        const struct xid_record *record = &gpu->xids.records[i];
+        struct xid_seen *old = i < seen->xid_count ? &seen->xids[i] : APPEND(seen->xids, seen->xid_count);
+        if (old->code != record->code || old->count > record->count)
+            *old = (struct xid_seen){.code = record->code};
+        if (old->count == record->count)
+            continue;
+        if (!old->event_at || snapshot->now - old->event_at >= XID_REPEAT_SPAN) {
+            old->event_at = snapshot->now;
+            old->event_wall = snapshot->wall;
+        }
+        struct event_record event = event_at(old->event_wall, "xid", record->severity, record->action);
+        event.count = (int64_t)(record->count - old->count);
+        AUTO_FREE char *code = format_string("%u", record->code);
+        add_event(batch, event, gpu, code, xid_class(record->code)->meaning);
+        old->count = record->count;
+    }
+}
+
+static void record_driver(struct changes *changes, const struct snapshot *snapshot, struct batch *batch)
+{
+    enum driver_problem problem = snapshot->driver.problem, before = changes->problem;
+    if (problem == before || problem == DRIVER_STARTING)
+        return;
+    changes->problem = problem;
+    if (problem == DRIVER_OK) {
+        add_event(batch, event_at(snapshot->wall, "driver_recovered", SEVERITY_OK, ACTION_NONE), NULL,
+                  driver_problem_name(before), snapshot->driver.detail);
+        return;
+    }
+    enum severity severity = snapshot->driver.up ? SEVERITY_DEGRADED : SEVERITY_UNKNOWN;
+    struct event_record event =
+        event_at(snapshot->wall, "driver_problem", problem == DRIVER_RELEASED ? SEVERITY_OK : severity, ACTION_NONE);
+    event.advice = driver_problem_advice(problem);
+    add_event(batch, event, NULL, driver_problem_name(problem), snapshot->driver.detail);
+}
+
+static struct gpu_changes *seen_of(struct changes *changes, const struct gpu *gpu)
+{
+    for (size_t i = 0; i < changes->gpu_count; i++) {
+        struct gpu_changes *seen = &changes->gpus[i];
+        if (seen->gpu == gpu && (!seen->uuid[0] || equal(seen->uuid, gpu->uuid)))
+            return seen;
+    }
+    struct gpu_changes *seen = APPEND(changes->gpus, changes->gpu_count);
+    seen->gpu = gpu;
+    return seen;
+}
+
+static void forget(struct changes *changes, size_t at)
+{
+    free(changes->gpus[at].issues);
+    free(changes->gpus[at].xids);
+    changes->gpus[at] = changes->gpus[--changes->gpu_count];
+}
+
+static bool is_present(const struct gpu_changes *seen, const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        if (snapshot->gpus[i] == seen->gpu)
+            return equal(seen->uuid, seen->gpu->uuid);
+    }
+    return false;
+}
+
+void changes_record(struct changes *changes, const struct snapshot *snapshot, struct batch *batch)
+{
+    record_driver(changes, snapshot, batch);
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        const struct gpu *gpu = snapshot->gpus[i];
+        struct gpu_changes *seen = seen_of(changes, gpu);
+        COPY_TEXT(seen->uuid, gpu->uuid);
+        record_xids(seen, gpu, snapshot, batch);
+        record_issues(seen, gpu, snapshot->wall, batch);
+    }
+    for (size_t i = changes->gpu_count; changes->gpu_count > snapshot->gpu_count && i-- > 0;) {
+        if (!is_present(&changes->gpus[i], snapshot))
+            forget(changes, i);
+    }
+}
+
+void changes_note_agent(const char *type, const struct snapshot *snapshot, struct batch *batch)
+{
+    add_event(batch, event_at(snapshot->wall, type, SEVERITY_OK, ACTION_NONE), NULL, GPUMETER_VERSION, "");
+}
+
+void changes_done(struct changes *changes)
+{
+    while (changes->gpu_count)
+        forget(changes, 0);
+    free(changes->gpus);
+}

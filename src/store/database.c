@@ -1,0 +1,139 @@
+#include "store/database.h"
+
+#include "base/log.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+    BUSY_MILLISECONDS = 300
+};
+
+const int64_t resolutions[RESOLUTION_COUNT] = {BUCKET_SECONDS, 60, 900};
+
+void database_open(struct database *database)
+{
+    *database = (struct database){0};
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(":memory:", &database->connection, flags, NULL) != SQLITE_OK) {
+        log_error("out of memory");
+        abort();
+    }
+    sqlite3_db_config(database->connection, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(database->connection, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_db_config(database->connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    /* Letting go of a file that is damaged or not ours must not write to it. */
+    sqlite3_db_config(database->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_busy_timeout(database->connection, BUSY_MILLISECONDS);
+    database_run(database, "main", "PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; PRAGMA temp_store = MEMORY");
+    tables_create(database, "main");
+}
+
+void database_close(struct database *database)
+{
+    sqlite3_close(database->connection);
+    *database = (struct database){0};
+}
+
+bool database_check(struct database *database, int result)
+{
+    if (!database->error && result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE) {
+        database->error = result & 0xff;
+        bool from_system = database->error == SQLITE_IOERR || database->error == SQLITE_CANTOPEN;
+        database->system_error = from_system ? sqlite3_system_errno(database->connection) ?: errno : 0;
+        COPY_TEXT(database->message, sqlite3_errmsg(database->connection));
+    }
+    return !database->error;
+}
+
+void database_recover(struct database *database)
+{
+    if (!sqlite3_get_autocommit(database->connection))
+        sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
+    database->error = database->system_error = 0;
+}
+
+static char *format_sql(const char *schema, const char *format, va_list arguments)
+{
+    AUTO_FREE char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0)
+        abort();
+    struct buffer sql = {0};
+    for (char *rest = text, *part; (part = strsep(&rest, "@"));) {
+        buffer_add(&sql, part);
+        buffer_add(&sql, rest ? schema : "");
+    }
+    return buffer_take(&sql);
+}
+
+bool database_run(struct database *database, const char *schema, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *sql = format_sql(schema, format, arguments);
+    va_end(arguments);
+    return !database->error && database_check(database, sqlite3_exec(database->connection, sql, NULL, NULL, NULL));
+}
+
+static sqlite3_stmt *prepare(struct database *database, const char *sql)
+{
+    sqlite3_stmt *statement = NULL;
+    if (!database->error)
+        database_check(database, sqlite3_prepare_v2(database->connection, sql, -1, &statement, NULL));
+    return statement;
+}
+
+sqlite3_stmt *database_prepare(struct database *database, const char *schema, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *sql = format_sql(schema, format, arguments);
+    va_end(arguments);
+    return prepare(database, sql);
+}
+
+int64_t database_integer(struct database *database, const char *schema, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *sql = format_sql(schema, format, arguments);
+    va_end(arguments);
+    AUTO_STATEMENT sqlite3_stmt *statement = prepare(database, sql);
+    return database_step(database, statement) ? sqlite3_column_int64(statement, 0) : 0;
+}
+
+bool database_step(struct database *database, sqlite3_stmt *statement)
+{
+    if (database->error)
+        return false;
+    int result = sqlite3_step(statement);
+    database_check(database, result);
+    if (result != SQLITE_ROW)
+        sqlite3_reset(statement);
+    return result == SQLITE_ROW;
+}
+
+const char *database_schema(const struct database *database, size_t at)
+{
+    if (at == 0)
+        return "main";
+    return at == 1 && database->attached ? "disk" : NULL;
+}
+
+void bind_text(sqlite3_stmt *statement, int at, const char *text)
+{
+    sqlite3_bind_text(statement, at, text, -1, SQLITE_STATIC);
+}
+
+double column_number(sqlite3_stmt *statement, int at)
+{
+    return sqlite3_column_type(statement, at) == SQLITE_NULL ? NAN : sqlite3_column_double(statement, at);
+}
+
+const char *column_text(sqlite3_stmt *statement, int at)
+{
+    return (const char *)sqlite3_column_text(statement, at) ?: "";
+}

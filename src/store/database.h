@@ -1,0 +1,77 @@
+/* One SQLite connection with the same tables twice: `main` in memory, and the file as `disk`.
+ *
+ * Batches go into memory. A commit moves all that is there to the file in one transaction, and queries read both. So
+ * nothing is ever in two places, a query writes nothing, and while the file fails the data simply waits in memory.
+ * One thread at a time may use a database. */
+#pragma once
+
+#include "base/buffer.h"
+#include "store/batch.h"
+
+#include <sqlite3.h>
+
+enum {
+    SCHEMA_VERSION = 1,
+    APPLICATION_ID = 0x4750554d, /* "GPUM" */
+    RESOLUTION_COUNT = 3,
+};
+
+/* Seconds for each row of history, the finest first. */
+extern const int64_t resolutions[RESOLUTION_COUNT];
+
+struct database {
+    sqlite3 *connection;
+    bool attached; /* the file is there as `disk` */
+    /* The first failure stands, and makes the calls below do nothing, so that a caller checks once at the end. */
+    int error, system_error;
+    char message[200];
+};
+
+/* With the tables in memory, and no file. */
+void database_open(struct database *database);
+void database_close(struct database *database);
+#define AUTO_DATABASE __attribute__((cleanup(database_close)))
+
+/* Records a result of SQLite, and returns whether all is still well. */
+bool database_check(struct database *database, int result);
+/* Ends any transaction, and forgets the failure. */
+void database_recover(struct database *database);
+
+/* In these, each '@' in the format stands for `schema`. What outsiders wrote is bound, never formatted. */
+bool database_run(struct database *database, const char *schema, const char *format, ...) PRINTF_LIKE(3, 4);
+sqlite3_stmt *database_prepare(struct database *database, const char *schema, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+/* The first value of the first row, or 0. */
+int64_t database_integer(struct database *database, const char *schema, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Whether there is another row. If not, the statement is ready to be bound again. */
+bool database_step(struct database *database, sqlite3_stmt *statement);
+/* "main", then "disk" if it is attached, then NULL. */
+const char *database_schema(const struct database *database, size_t at);
+
+/* Text is borrowed. NAN stands for NULL, both ways; text is never NULL. */
+void bind_text(sqlite3_stmt *statement, int at, const char *text);
+double column_number(sqlite3_stmt *statement, int at);
+const char *column_text(sqlite3_stmt *statement, int at);
+
+static inline void finalize_at_exit(sqlite3_stmt **statement)
+{
+    sqlite3_finalize(*statement);
+}
+#define AUTO_STATEMENT __attribute__((cleanup(finalize_at_exit)))
+
+/* tables.c */
+
+/* The ledger's columns for enum amount, and then its instances. */
+#define AMOUNT_COLUMNS \
+    "free, idle, underused, busy, unknown, active_seconds, sm_seconds, energy_joules, cpu_seconds, " \
+    "memory_peak_bytes, " \
+    "cpu_limit_cores, host_memory_peak_bytes, sm_measured, last_seen, first_seen, instances"
+
+void tables_create(struct database *database, const char *schema);
+/* Adds the batch to memory. */
+bool tables_add(struct database *database, const struct batch *batch);
+/* Moves all that is in memory to the file, or nothing. */
+bool tables_commit(struct database *database, const char *hostname);
+/* Gives the workloads' rows up to and including `hour` to the kind `other`. */
+void tables_pool(struct database *database, const char *schema, int64_t hour);

@@ -1,0 +1,56 @@
+/* One trip to the worker: a batch to add, perhaps a commit, and perhaps a question. */
+#pragma once
+
+#include "store/keeper.h"
+#include "store/store.h"
+
+#include <stdatomic.h>
+
+/* What the worker's jobs share. It is on the heap, and is left behind with a worker that is stuck. */
+struct workshop {
+    struct keeper keeper; /* the worker's alone */
+    int64_t sample_interval;
+    struct disk_state folder_state; /* what is wrong with the folder, if anything */
+    atomic_bool stopping;           /* questions end at once */
+    atomic_bool closed;             /* the last job has ended */
+};
+
+enum question {
+    QUESTION_NONE,
+    QUESTION_HISTORY,
+    QUESTION_EVENTS,
+    QUESTION_LEDGER,
+};
+
+struct job {
+    struct workshop *workshop;
+    struct batch batch;
+    bool simulated, commits, closes;
+    enum question question;
+    union {
+        struct history_query history;
+        struct events_query events;
+        struct ledger_query ledger;
+    };
+    char *texts[6]; /* the query's */
+    size_t text_count;
+    int64_t deadline; /* monotonic */
+
+    /* What came of it. */
+    enum store_outcome outcome;
+    struct buffer answer;
+    struct disk_state state;
+    unsigned damaged_files;
+    int64_t earlier_until;
+
+    /* The loop's, at any time. */
+    struct store *store;
+    struct store_listener listener; /* zeroed once it has been called */
+    struct job *next;
+};
+
+/* Replaces a borrowed text, or NULL, by a copy that lasts as long as the job. */
+void job_keep_text(struct job *job, const char **text);
+/* A worker_step. */
+void job_work(void *argument);
+void job_free(struct job *job);

@@ -1,0 +1,76 @@
+/* The ledger for a command, straight from the file. */
+#include "base/text.h"
+#include "store/answers.h"
+#include "store/disk.h"
+
+#include <errno.h>
+
+static int fail(const struct disk_state *state, struct buffer *error)
+{
+    buffer_add(error, state->detail);
+    return state->problem == DISK_READ_ONLY ? -EACCES : -EIO;
+}
+
+static int attach_file(struct database *database, const char *path, struct buffer *error)
+{
+    if (access(path, R_OK) < 0) {
+        if (errno == ENOENT || errno == ENOTDIR)
+            return -ENOENT;
+        if (errno == EACCES) {
+            buffer_printf(error, "cannot read %s: %s; run this as root or in the agent's group, or use --agent", path,
+                          strerror(EACCES));
+            return -EACCES;
+        }
+    }
+    struct disk_state state = disk_attach_readable(database, path);
+    if (state.problem)
+        return fail(&state, error);
+    return database->attached ? 0 : -ENOENT;
+}
+
+static int attach_folder(struct database *database, const char *state_dir, bool *simulated, struct buffer *error)
+{
+    AUTO_FREE char *real = format_string("%s/" STORE_FILE, state_dir);
+    AUTO_FREE char *other = format_string("%s/" STORE_SIMULATED_FILE, state_dir);
+    int result = attach_file(database, real, error);
+    *simulated = access(other, F_OK) == 0 &&
+                 (result == -ENOENT ||
+                  (result == 0 && !database_integer(database, "disk", "SELECT 1 FROM @.devices") && !database->error));
+    if (*simulated) {
+        disk_detach(database);
+        result = attach_file(database, other, error);
+    }
+    if (result == -ENOENT)
+        buffer_printf(error, "%s holds no history; start `gpumeter serve`, or give its --state-dir", state_dir);
+    return result;
+}
+
+static char *read_hostname(struct database *database)
+{
+    AUTO_STATEMENT sqlite3_stmt *row =
+        database_prepare(database, "disk", "SELECT value FROM @.facts WHERE name = 'hostname'");
+    return copy_string(database_step(database, row) ? column_text(row, 0) : "");
+}
+
+int ledger_read(const char *state_dir, const struct ledger_query *query, struct buffer *out, struct buffer *error)
+{
+    if (!ledger_check(query, error))
+        return -EINVAL;
+    AUTO_DATABASE struct database database;
+    database_open(&database);
+    struct heading heading = {0};
+    int result = attach_folder(&database, state_dir, &heading.simulated, error);
+    if (result < 0)
+        return result;
+    /* One transaction, so that a commit of the agent cannot fall between two of its reads. */
+    database_run(&database, "disk", "BEGIN");
+    AUTO_FREE char *hostname = read_hostname(&database);
+    AUTO_BUFFER struct buffer document = {0};
+    heading.hostname = hostname;
+    ledger_answer(&database, query, &heading, &document);
+    struct disk_state state = disk_diagnose(&database, sqlite3_db_filename(database.connection, "disk"));
+    if (state.problem)
+        return fail(&state, error);
+    buffer_append(out, document.data, document.length);
+    return 0;
+}

@@ -1,0 +1,269 @@
+#include "store/store.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/worker.h"
+#include "store/accounts.h"
+#include "store/changes.h"
+#include "store/job.h"
+#include "store/recent.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <time.h>
+
+/* A kill may lose 10 seconds. The snapshot changes at least every 1.4, and a commit can wait behind a question, so a
+ * question that could make the next one late brings it forward. */
+#define COMMIT_INTERVAL (8 * SECOND)
+#define QUESTION_PATIENCE (4 * SECOND)
+#define COMMIT_BEFORE_QUESTION (5 * SECOND)
+#define STALLED_AFTER (10 * SECOND)
+#define STOP_PATIENCE SECOND /* and worker_free's half second */
+
+enum {
+    QUESTION_LIMIT = 16,
+    JOB_LIMIT = QUESTION_LIMIT + 2, /* a commit, and the last job */
+};
+
+struct store {
+    struct snapshot *snapshot;
+    struct worker *worker;
+    struct workshop *workshop;
+    struct batch batch;
+    struct recent recent;
+    struct accounts accounts;
+    struct changes changes;
+
+    struct job *jobs; /* unfinished, the oldest first */
+    size_t question_count;
+    bool awaits_commit;   /* one without a question is among the jobs */
+    int64_t committed_at; /* when the last was asked for; 0 before the first */
+    int64_t busy_since;   /* when the worker began its present job */
+    bool was_overdue;
+    int64_t stopped_at;
+    bool knows_file; /* whether the GPUs are simulated, and so which file is theirs */
+    bool knows_earlier;
+    struct disk_state state;
+};
+
+static struct disk_state state_of_folder(const char *folder, int error)
+{
+    struct disk_state state = {DISK_OK};
+    if (error == EWOULDBLOCK) {
+        state.problem = DISK_IN_USE;
+        snprintf(state.detail, sizeof(state.detail),
+                 "another agent was using %.300s when this one started; give each its own --state-dir", folder);
+    } else if (error) {
+        state.problem = DISK_NO_FOLDER;
+        snprintf(state.detail, sizeof(state.detail),
+                 "cannot write to %.300s: %s; start the agent with a writable --state-dir", folder, strerror(error));
+    }
+    return state;
+}
+
+static void publish(struct store *store, const struct disk_state *state, unsigned damaged_files)
+{
+    struct store_status *status = &store->snapshot->store;
+    if (state->problem && state->problem != store->state.problem)
+        log_warning("history is kept only in memory for now: %s", state->detail);
+    else if (!state->problem && store->state.problem)
+        log_info("history reaches the disk again");
+    if (!status->known || state->problem != store->state.problem || damaged_files != status->damaged_files)
+        store->snapshot->generation++;
+    store->state = *state;
+    *status = (struct store_status){true, state->problem ? disk_problem_name(state->problem) : NULL, damaged_files};
+}
+
+struct store *store_new(struct event_base *loop, struct snapshot *snapshot, const char *folder, int claim_error)
+{
+    struct store *store = allocate(1, sizeof(*store));
+    struct workshop *workshop = store->workshop = allocate(1, sizeof(*workshop));
+    store->snapshot = snapshot;
+    store->worker = worker_new(loop, JOB_LIMIT);
+    store->recent.whole_since = snapshot->wall / SECOND;
+    store->state = workshop->folder_state = state_of_folder(folder, claim_error);
+    workshop->sample_interval = snapshot->sample_interval;
+    /* Where another agent may be writing, its records and ours would count the same time twice. */
+    bool is_alone = !claim_error || claim_error == EROFS || claim_error == ENOSPC;
+    keeper_open(&workshop->keeper, is_alone ? folder : NULL, !claim_error, snapshot->hostname);
+    changes_note_agent("agent_started", snapshot, &store->batch);
+    return store;
+}
+
+static void tell(struct store_listener *listener, enum store_outcome outcome, struct buffer *text)
+{
+    struct store_listener once = *listener;
+    *listener = (struct store_listener){0};
+    if (once.answered)
+        once.answered(outcome, text, once.context);
+}
+
+static void refuse(struct store_listener *listener, enum store_outcome outcome, const char *why)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_printf(&text, "%s; try again\n", why);
+    tell(listener, outcome, &text);
+}
+
+static void finish_job(void *argument)
+{
+    struct job *job = argument;
+    struct store *store = job->store;
+    store->jobs = job->next;
+    store->busy_since = monotonic_now();
+    store->question_count -= job->question != QUESTION_NONE;
+    store->awaits_commit &= job->question != QUESTION_NONE;
+    if (job->commits) {
+        publish(store, &job->state, job->damaged_files);
+        if (!store->knows_earlier && job->earlier_until < store->recent.whole_since)
+            store->recent.whole_since = job->earlier_until;
+        store->knows_earlier = true;
+    }
+    tell(&job->listener, job->outcome, &job->answer);
+    job_free(job);
+}
+
+static void submit(struct store *store, struct job *job, int64_t commit_after)
+{
+    int64_t now = monotonic_now();
+    struct batch before = store->batch;
+    job->store = store;
+    job->workshop = store->workshop;
+    job->batch = batch_take(&store->batch, store->snapshot->wall / SECOND);
+    job->simulated = store->snapshot->driver.simulated;
+    job->commits = store->knows_file && (!store->committed_at || now - store->committed_at >= commit_after);
+    job->deadline = now + QUESTION_PATIENCE;
+    if (!worker_submit(store->worker, job_work, finish_job, job)) {
+        store->batch = before;
+        job->batch = (struct batch){0};
+        refuse(&job->listener, STORE_BUSY, "cannot start a thread");
+        job_free(job);
+        return;
+    }
+    store->committed_at = job->commits ? now : store->committed_at;
+    store->busy_since = store->jobs ? store->busy_since : now;
+    store->question_count += job->question != QUESTION_NONE;
+    store->awaits_commit |= job->question == QUESTION_NONE;
+    struct job **end = &store->jobs;
+    while (*end)
+        end = &(*end)->next;
+    *end = job;
+}
+
+static void watch_worker(struct store *store, int64_t now)
+{
+    for (struct job *job = store->jobs; job; job = job->next) {
+        if (job->listener.answered && now > job->deadline + SECOND / 2)
+            refuse(&job->listener, STORE_BUSY, "the disk does not answer");
+    }
+    /* Twice in a row, since the whole process may have been stopped. */
+    bool overdue = store->jobs && now - store->busy_since > STALLED_AFTER;
+    if (overdue && store->was_overdue)
+        publish(store, &(struct disk_state){DISK_STALLED, "the disk of the state folder does not answer; check it"},
+                store->snapshot->store.damaged_files);
+    store->was_overdue = overdue;
+}
+
+void store_record(struct store *store)
+{
+    if (!store || store->stopped_at)
+        return;
+    const struct snapshot *snapshot = store->snapshot;
+    recent_record(&store->recent, snapshot, &store->batch);
+    accounts_record(&store->accounts, snapshot, &store->batch);
+    changes_record(&store->changes, snapshot, &store->batch);
+    store->knows_file |= snapshot->driver.problem != DRIVER_STARTING;
+    watch_worker(store, snapshot->now);
+    bool is_due = !store->committed_at || snapshot->now - store->committed_at >= COMMIT_INTERVAL;
+    if (store->knows_file && is_due && !store->awaits_commit)
+        submit(store, allocate(1, sizeof(struct job)), 0);
+}
+
+static struct job *new_question(enum question question, struct store_listener listener)
+{
+    struct job *job = allocate(1, sizeof(*job));
+    job->question = question;
+    job->listener = listener;
+    return job;
+}
+
+static void ask(struct store *store, struct job *job)
+{
+    bool stalled = store->jobs && store->state.problem == DISK_STALLED;
+    if (!stalled && store->question_count < QUESTION_LIMIT) {
+        submit(store, job, COMMIT_BEFORE_QUESTION);
+        return;
+    }
+    refuse(&job->listener, STORE_BUSY, stalled ? "the disk does not answer" : "too many queries are waiting");
+    job_free(job);
+}
+
+void store_ask_history(struct store *store, const struct history_query *query, struct store_listener listener)
+{
+    const struct snapshot *snapshot = store->snapshot;
+    AUTO_CHART struct chart chart = {query};
+    if (recent_fill(&store->recent, &chart, snapshot->sample_interval)) {
+        AUTO_BUFFER struct buffer text = {0};
+        const char *problem = store->state.problem ? store->state.detail : NULL;
+        chart_write(&chart, &(struct heading){snapshot->hostname, snapshot->driver.simulated, problem}, &text);
+        tell(&listener, STORE_ANSWERED, &text);
+        return;
+    }
+    struct job *job = new_question(QUESTION_HISTORY, listener);
+    job->history = *query;
+    job_keep_text(job, &job->history.gpu);
+    ask(store, job);
+}
+
+void store_ask_events(struct store *store, const struct events_query *query, struct store_listener listener)
+{
+    struct job *job = new_question(QUESTION_EVENTS, listener);
+    job->events = *query;
+    job_keep_text(job, &job->events.gpu);
+    ask(store, job);
+}
+
+void store_ask_ledger(struct store *store, const struct ledger_query *query, struct store_listener listener)
+{
+    struct job *job = new_question(QUESTION_LEDGER, listener);
+    struct ledger_query *copy = &job->ledger;
+    *copy = *query;
+    const char **texts[] = {&copy->by, &copy->kind, &copy->owner, &copy->group, &copy->workload, &copy->gpu};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        job_keep_text(job, texts[i]);
+    ask(store, job);
+}
+
+void store_stop(struct store *store)
+{
+    if (!store || store->stopped_at)
+        return;
+    store->stopped_at = monotonic_now();
+    atomic_store(&store->workshop->stopping, true);
+    for (struct job *job = store->jobs; job; job = job->next)
+        refuse(&job->listener, STORE_CLOSED, "the agent is stopping");
+    changes_note_agent("agent_stopped", store->snapshot, &store->batch);
+    struct job *job = allocate(1, sizeof(*job));
+    job->closes = true;
+    submit(store, job, 0);
+}
+
+void store_free(struct store *store)
+{
+    if (!store)
+        return;
+    store_stop(store);
+    while (!atomic_load(&store->workshop->closed) && monotonic_now() < store->stopped_at + STOP_PATIENCE)
+        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+    worker_free(store->worker);
+    if (store->jobs)
+        log_warning("the disk did not answer in time, so the last of the history may be lost");
+    else
+        free(store->workshop);
+    batch_done(&store->batch);
+    recent_done(&store->recent);
+    accounts_done(&store->accounts);
+    changes_done(&store->changes);
+    free(store);
+}

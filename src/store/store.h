@@ -1,0 +1,38 @@
+/* History, events and the ledger of a running agent. Every call is for the loop's thread, and none waits for the disk
+ * but the last. */
+#pragma once
+
+#include "model/snapshot.h"
+#include "store/ledger.h"
+#include "store/query.h"
+
+struct event_base;
+struct store;
+
+/* `claim_error` is 0 if this agent has the folder to itself, and else the errno of its try: EWOULDBLOCK if another
+ * has. The store keeps snapshot->store up to date, and the snapshot must outlive it. */
+struct store *store_new(struct event_base *loop, struct snapshot *snapshot, const char *folder, int claim_error);
+/* Must follow every change of the snapshot, at least every second or so. These three take NULL. */
+void store_record(struct store *store);
+/* Begins the last commit. Nothing is recorded or answered after this. */
+void store_stop(struct store *store);
+/* Waits for that commit until at most 1.5 seconds after store_stop. */
+void store_free(struct store *store);
+
+enum store_outcome {
+    STORE_ANSWERED, /* the text is a JSON document; otherwise it is a line that gives the cause */
+    STORE_BUSY,
+    STORE_FAILED,
+    STORE_CLOSED, /* the agent is stopping, and only `context` is left to be freed */
+};
+
+/* Called exactly once, perhaps before the question returns. It may take the text. */
+struct store_listener {
+    void (*answered)(enum store_outcome outcome, struct buffer *text, void *context);
+    void *context;
+};
+
+/* The query, which must be valid, is copied. */
+void store_ask_history(struct store *store, const struct history_query *query, struct store_listener listener);
+void store_ask_events(struct store *store, const struct events_query *query, struct store_listener listener);
+void store_ask_ledger(struct store *store, const struct ledger_query *query, struct store_listener listener);

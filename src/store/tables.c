@@ -1,0 +1,335 @@
+/* The tables, and how a row merges with the one that has its key: the same way into memory as from there to disk. */
+#include "store/database.h"
+
+#define SUM(column) #column " = coalesce(" #column " + excluded." #column ", " #column ", excluded." #column "), "
+#define MOST(column) #column " = coalesce(max(" #column ", excluded." #column "), " #column ", excluded." #column "), "
+#define LEAST(column) #column " = min(" #column ", excluded." #column "), "
+/* What was once known of a thing stays true of it. */
+#define KNOWN(column, blank) #column " = coalesce(nullif(excluded." #column ", " blank "), " #column "), "
+
+/* clang-format off */
+#define DEVICE_COLUMNS "uuid, instance, profile, gpu, model, memory_total_bytes, first_hour, last_hour"
+#define DEVICE_MERGE " ON CONFLICT (uuid, instance, profile) DO UPDATE SET " \
+    KNOWN(model, "''") KNOWN(memory_total_bytes, "0") LEAST(first_hour) MOST(last_hour) "gpu = excluded.gpu"
+
+#define RUN_COLUMNS "run, kind, owner, workload, group_name, labels, details, last_hour"
+#define RUN_MERGE " ON CONFLICT (run, kind, owner, workload) DO UPDATE SET " \
+    KNOWN(group_name, "''") KNOWN(labels, "'{}'") KNOWN(details, "'{}'") \
+    "last_hour = max(last_hour, excluded.last_hour)"
+
+#define LEDGER_MERGE " ON CONFLICT (hour, run_id, device_id) DO UPDATE SET " \
+    SUM(free) SUM(idle) SUM(underused) SUM(busy) SUM(unknown) \
+    SUM(active_seconds) SUM(sm_seconds) SUM(energy_joules) SUM(cpu_seconds) \
+    MOST(memory_peak_bytes) MOST(cpu_limit_cores) MOST(host_memory_peak_bytes) MOST(sm_measured) \
+    MOST(last_seen) LEAST(first_seen) "instances = instances | excluded.instances"
+
+#define WATCHED_MERGE " ON CONFLICT (hour) DO UPDATE SET " \
+    LEAST(first_seen) MOST(last_seen) "seconds = seconds + excluded.seconds"
+
+#define EVENT_COLUMNS "milliseconds, type, gpu, uuid, name, severity, detail, action, advice, count"
+#define EVENT_MERGE " ON CONFLICT (milliseconds, type, gpu, name) DO UPDATE SET " \
+    "count = count + excluded.count, severity = excluded.severity, action = excluded.action, advice = excluded.advice"
+
+static const char schema_sql[] =
+    "CREATE TABLE @.facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;"
+    "CREATE TABLE @.devices (id INTEGER PRIMARY KEY, uuid TEXT, instance INTEGER, profile TEXT, gpu INTEGER,"
+    " model TEXT, memory_total_bytes INTEGER, first_hour INTEGER, last_hour INTEGER, UNIQUE (uuid, instance, profile));"
+    "CREATE TABLE @.runs (id INTEGER PRIMARY KEY, run INTEGER, kind TEXT, owner TEXT, workload TEXT, group_name TEXT,"
+    " labels TEXT, details TEXT, last_hour INTEGER, UNIQUE (run, kind, owner, workload));"
+    "CREATE TABLE @.ledger (hour INTEGER, run_id INTEGER, device_id INTEGER, free REAL, idle REAL, underused REAL,"
+    " busy REAL, unknown REAL, active_seconds REAL, sm_seconds REAL, energy_joules REAL, cpu_seconds REAL,"
+    " memory_peak_bytes INTEGER, cpu_limit_cores REAL, host_memory_peak_bytes INTEGER, sm_measured INTEGER,"
+    " last_seen INTEGER, first_seen INTEGER, instances INTEGER, PRIMARY KEY (hour, run_id, device_id)) WITHOUT ROWID;"
+    "CREATE TABLE @.watched (hour INTEGER PRIMARY KEY, first_seen INTEGER, last_seen INTEGER, seconds REAL);"
+    "CREATE TABLE @.events (milliseconds INTEGER, type TEXT, gpu INTEGER, uuid TEXT, name TEXT, severity TEXT,"
+    " detail TEXT, action TEXT, advice TEXT, count INTEGER, UNIQUE (milliseconds, type, gpu, name));";
+/* clang-format on */
+
+/* The format, with a reading's name for each '$', for every reading. The caller frees the result. */
+static char *for_each_reading(const char *format)
+{
+    struct buffer sql = {0};
+    for (size_t i = 0; i < KEPT_COUNT; i++) {
+        buffer_add(&sql, i ? ", " : "");
+        for (const char *at = format; *at; at++) {
+            if (*at == '$')
+                buffer_add(&sql, kept_readings[i].name);
+            else
+                buffer_add_char(&sql, *at);
+        }
+    }
+    return buffer_take(&sql);
+}
+
+static char *history_columns(void)
+{
+    return for_each_reading("$_min, $_max, $_sum, $_count");
+}
+
+static char *history_merge(void)
+{
+    AUTO_FREE char *merges = for_each_reading("$_min = coalesce(min($_min, excluded.$_min), $_min, excluded.$_min), "
+                                              "$_max = coalesce(max($_max, excluded.$_max), $_max, excluded.$_max), "
+                                              "$_sum = $_sum + excluded.$_sum, $_count = $_count + excluded.$_count");
+    return format_string("ON CONFLICT (step, time, device_id) DO UPDATE SET %s", merges);
+}
+
+void tables_create(struct database *database, const char *schema)
+{
+    AUTO_FREE char *columns = history_columns();
+    database_run(database, schema,
+                 "BEGIN; %s CREATE TABLE @.history (step INTEGER, time INTEGER, device_id INTEGER, %s,"
+                 " PRIMARY KEY (step, time, device_id)) WITHOUT ROWID;"
+                 "PRAGMA @.application_id = %d; PRAGMA @.user_version = %d; COMMIT",
+                 schema_sql, columns, APPLICATION_ID, SCHEMA_VERSION);
+}
+
+/* Binds the next parameters of a statement. */
+struct binder {
+    sqlite3_stmt *statement;
+    int count;
+};
+
+static void put_integer(struct binder *binder, int64_t number)
+{
+    sqlite3_bind_int64(binder->statement, ++binder->count, number);
+}
+
+static void put_number(struct binder *binder, double number)
+{
+    sqlite3_bind_double(binder->statement, ++binder->count, number);
+}
+
+static void put_text(struct binder *binder, const char *text)
+{
+    bind_text(binder->statement, ++binder->count, text);
+}
+
+/* Runs an insert, and then a search by the same first parameters. */
+static int64_t insert_and_find(struct database *database, sqlite3_stmt *insert, sqlite3_stmt *find)
+{
+    database_step(database, insert);
+    int64_t id = database_step(database, find) ? sqlite3_column_int64(find, 0) : 0;
+    sqlite3_reset(find);
+    return id;
+}
+
+static struct binder bind_device_key(sqlite3_stmt *statement, const struct device *device)
+{
+    struct binder binder = {statement};
+    put_text(&binder, device->uuid);
+    put_integer(&binder, device->instance);
+    put_text(&binder, device->profile);
+    return binder;
+}
+
+static void widen(int64_t span[2], int64_t time)
+{
+    int64_t hour = round_down(time, HOUR_SECONDS);
+    span[0] = hour < span[0] ? hour : span[0];
+    span[1] = hour > span[1] ? hour : span[1];
+}
+
+static void add_devices(struct database *database, const struct batch *batch, int64_t *ids)
+{
+    AUTO_STATEMENT sqlite3_stmt *insert = database_prepare(
+        database, "main", "INSERT INTO @.devices (" DEVICE_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?)" DEVICE_MERGE);
+    AUTO_STATEMENT sqlite3_stmt *find =
+        database_prepare(database, "main", "SELECT id FROM @.devices WHERE uuid = ? AND instance = ? AND profile = ?");
+    int64_t span[2] = {INT64_MAX, 0};
+    for (size_t i = 0; i < batch->bucket_count; i++)
+        widen(span, batch->buckets[i].time);
+    for (size_t i = 0; i < batch->entry_count; i++)
+        widen(span, batch->entries[i].hour);
+    for (size_t i = 0; i < batch->device_count; i++) {
+        const struct device *device = &batch->devices[i];
+        struct binder row = bind_device_key(insert, device);
+        put_integer(&row, device->index);
+        put_text(&row, device->model);
+        put_number(&row, device->memory_total);
+        put_integer(&row, span[0]);
+        put_integer(&row, span[1]);
+        bind_device_key(find, device);
+        ids[i] = insert_and_find(database, insert, find);
+    }
+}
+
+static void add_buckets(struct database *database, const struct batch *batch, const int64_t *device_ids)
+{
+    AUTO_FREE char *parameters = for_each_reading("?, ?, ?, ?");
+    AUTO_FREE char *merge = history_merge();
+    AUTO_STATEMENT sqlite3_stmt *insert =
+        database_prepare(database, "main", "INSERT INTO @.history VALUES (?, ?, ?, %s) %s", parameters, merge);
+    for (size_t i = 0; insert && i < batch->bucket_count; i++) {
+        const struct bucket *bucket = &batch->buckets[i];
+        sqlite3_clear_bindings(insert);
+        struct binder row = {insert, 2};
+        put_integer(&row, device_ids[bucket->device]);
+        for (const struct summary *summary = bucket->readings; summary < bucket->readings + KEPT_COUNT; summary++) {
+            if (summary->count) {
+                put_integer(&row, summary->min);
+                put_integer(&row, summary->max);
+            } else {
+                row.count += 2;
+            }
+            put_integer(&row, summary->sum);
+            put_integer(&row, summary->count);
+        }
+        for (size_t j = 0; j < RESOLUTION_COUNT; j++) {
+            row.count = 0;
+            put_integer(&row, resolutions[j]);
+            put_integer(&row, round_down(bucket->time, resolutions[j]));
+            database_step(database, insert);
+        }
+    }
+}
+
+static struct binder bind_run_key(sqlite3_stmt *statement, const struct ledger_entry *entry)
+{
+    struct binder binder = {statement};
+    put_integer(&binder, entry->run);
+    put_text(&binder, entry->kind);
+    put_text(&binder, entry->owner);
+    put_text(&binder, entry->name);
+    return binder;
+}
+
+static void add_entries(struct database *database, const struct batch *batch, const int64_t *device_ids)
+{
+    AUTO_STATEMENT sqlite3_stmt *insert_run = database_prepare(
+        database, "main", "INSERT INTO @.runs (" RUN_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?)" RUN_MERGE);
+    AUTO_STATEMENT sqlite3_stmt *find_run = database_prepare(
+        database, "main", "SELECT id FROM @.runs WHERE run = ? AND kind = ? AND owner = ? AND workload = ?");
+    AUTO_STATEMENT sqlite3_stmt *insert = database_prepare(
+        database, "main",
+        "INSERT INTO @.ledger VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)" LEDGER_MERGE);
+    for (size_t i = 0; i < batch->entry_count; i++) {
+        const struct ledger_entry *entry = &batch->entries[i];
+        struct binder run = bind_run_key(insert_run, entry), row = {insert};
+        put_text(&run, entry->group);
+        put_text(&run, entry->labels);
+        put_text(&run, entry->details);
+        put_integer(&run, entry->hour);
+        bind_run_key(find_run, entry);
+        put_integer(&row, entry->hour);
+        put_integer(&row, insert_and_find(database, insert_run, find_run));
+        put_integer(&row, device_ids[entry->device]);
+        for (size_t amount = 0; amount < AMOUNT_COUNT; amount++)
+            put_number(&row, entry->amounts.of[amount]);
+        put_integer(&row, (int64_t)entry->amounts.instances);
+        database_step(database, insert);
+    }
+}
+
+static void add_watches(struct database *database, const struct batch *batch)
+{
+    AUTO_STATEMENT sqlite3_stmt *insert =
+        database_prepare(database, "main", "INSERT INTO @.watched VALUES (?, ?, ?, ?)" WATCHED_MERGE);
+    for (size_t i = 0; i < batch->watch_count; i++) {
+        struct binder row = {insert};
+        put_integer(&row, batch->watches[i].hour);
+        put_integer(&row, batch->watches[i].first);
+        put_integer(&row, batch->watches[i].last);
+        put_number(&row, batch->watches[i].seconds);
+        database_step(database, insert);
+    }
+}
+
+static void add_events(struct database *database, const struct batch *batch)
+{
+    AUTO_STATEMENT sqlite3_stmt *insert =
+        database_prepare(database, "main", "INSERT INTO @.events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)" EVENT_MERGE);
+    for (size_t i = 0; i < batch->event_count; i++) {
+        const struct event_record *event = &batch->events[i];
+        struct binder row = {insert};
+        put_integer(&row, event->milliseconds);
+        put_text(&row, event->type);
+        put_integer(&row, event->index);
+        put_text(&row, event->uuid);
+        put_text(&row, event->name);
+        put_text(&row, event->severity);
+        put_text(&row, event->detail);
+        put_text(&row, event->action);
+        put_text(&row, event->advice);
+        put_integer(&row, event->count);
+        database_step(database, insert);
+    }
+}
+
+bool tables_add(struct database *database, const struct batch *batch)
+{
+    AUTO_FREE int64_t *device_ids = allocate(batch->device_count + 1, sizeof(*device_ids));
+    database_run(database, "main", "BEGIN");
+    if (batch->device_count) {
+        add_devices(database, batch, device_ids);
+        add_buckets(database, batch, device_ids);
+        add_entries(database, batch, device_ids);
+    }
+    if (batch->watch_count)
+        add_watches(database, batch);
+    if (batch->event_count)
+        add_events(database, batch);
+    return database_run(database, "main", "COMMIT");
+}
+
+/* Memory and file number their devices and runs apart. */
+#define DEVICE_ON_DISK \
+    "(SELECT d.id FROM main.devices m JOIN disk.devices d USING (uuid, instance, profile) WHERE m.id = device_id)"
+#define RUN_ON_DISK \
+    "(SELECT d.id FROM main.runs m JOIN disk.runs d USING (run, kind, owner, workload) WHERE m.id = run_id)"
+
+static void set_hostname(struct database *database, const char *hostname)
+{
+    AUTO_STATEMENT sqlite3_stmt *insert =
+        database_prepare(database, "disk",
+                         "INSERT INTO @.facts VALUES ('hostname', ?)"
+                         " ON CONFLICT (name) DO UPDATE SET value = excluded.value WHERE value != excluded.value");
+    bind_text(insert, 1, hostname);
+    database_step(database, insert);
+}
+
+bool tables_commit(struct database *database, const char *hostname)
+{
+    AUTO_FREE char *columns = history_columns();
+    AUTO_FREE char *merge = history_merge();
+    database_run(database, "disk", "BEGIN IMMEDIATE");
+    set_hostname(database, hostname);
+    /* clang-format off */
+    return database_run(database, "disk",
+        "INSERT INTO @.devices (" DEVICE_COLUMNS ") SELECT " DEVICE_COLUMNS " FROM main.devices WHERE 1" DEVICE_MERGE ";"
+        "INSERT INTO @.runs (" RUN_COLUMNS ") SELECT " RUN_COLUMNS " FROM main.runs WHERE 1" RUN_MERGE ";"
+        "INSERT INTO @.ledger SELECT hour, " RUN_ON_DISK ", " DEVICE_ON_DISK ", " AMOUNT_COLUMNS
+        " FROM main.ledger WHERE 1" LEDGER_MERGE ";"
+        "INSERT INTO @.history SELECT step, time, " DEVICE_ON_DISK ", %s FROM main.history WHERE 1 %s;"
+        "INSERT INTO @.watched SELECT * FROM main.watched WHERE 1" WATCHED_MERGE ";"
+        "INSERT INTO @.events SELECT " EVENT_COLUMNS " FROM main.events WHERE 1 ORDER BY rowid" EVENT_MERGE ";"
+        "DELETE FROM main.devices; DELETE FROM main.runs; DELETE FROM main.ledger;"
+        "DELETE FROM main.history; DELETE FROM main.watched; DELETE FROM main.events;"
+        "COMMIT", columns, merge);
+    /* clang-format on */
+}
+
+void tables_pool(struct database *database, const char *schema, int64_t hour)
+{
+    /* An hour at a time, since SQLite copies the rows that a statement both reads and writes. */
+    AUTO_STATEMENT sqlite3_stmt *next =
+        database_prepare(database, schema,
+                         "SELECT hour FROM @.ledger CROSS JOIN @.runs ON id = run_id"
+                         " WHERE hour BETWEEN ? AND %lld AND run != 0 ORDER BY hour LIMIT 1",
+                         (long long)hour);
+    sqlite3_bind_int64(next, 1, 0);
+    while (database_step(database, next)) {
+        long long at = sqlite3_column_int64(next, 0);
+        sqlite3_reset(next);
+        sqlite3_bind_int64(next, 1, at + 1);
+        /* clang-format off */
+        database_run(database, schema,
+            "INSERT INTO @.runs (" RUN_COLUMNS ") VALUES (0, 'other', '', '', '', '{}', '{}', %lld)" RUN_MERGE ";"
+            "INSERT INTO @.ledger SELECT hour, (SELECT id FROM @.runs WHERE run = 0 AND kind = 'other'), device_id, "
+            AMOUNT_COLUMNS " FROM @.ledger CROSS JOIN @.runs ON id = run_id WHERE hour = %lld AND run != 0"
+            LEDGER_MERGE ";"
+            "DELETE FROM @.ledger WHERE hour = %lld AND (SELECT run FROM @.runs WHERE id = run_id) != 0", at, at, at);
+        /* clang-format on */
+    }
+    database_run(database, schema, "DELETE FROM @.runs WHERE run != 0 AND last_hour <= %lld", (long long)hour);
+}
