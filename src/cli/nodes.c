@@ -48,7 +48,9 @@ bool nodes_find(struct nodes *nodes, const struct client *client)
         job_agents_of_nodes(&nodes->jobs, *pattern ? pattern : "{address}", &found);
         hostlist_done(&found.nodes);
         nodes->agents = found.agents;
-        return true;
+        if (nodes->agents.count == 0)
+            log_error("job %s runs on no node that has a GPU", nodes->job);
+        return nodes->agents.count > 0;
     }
     AUTO_JSON json_t *seen = json_object(); /* an agent that is named twice must not count twice */
     for (size_t i = 0; i < client->agents.count; i++) {

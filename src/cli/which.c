@@ -92,14 +92,9 @@ static bool take_numbers(const struct client *client, const char *agent, struct 
 
 static void ask_for_numbers(const struct client *client, struct allocation *allocation)
 {
-    const char *pattern = variable("GPUMETER_NODE_AGENT") ?: json_text_at(client->config, "node_agent");
     if (!flags_given(&client->flags, "agent")) {
-        AUTO_BUFFER struct buffer agent = {0};
-        fill_pattern(&agent, pattern[0] ? pattern : "{address}",
-                     (const char *[]){"node", allocation->node, "address", "127.0.0.1", NULL});
-        /* A site's list of agents may be its whole fleet, which no task should call on. */
-        bool site_names_it = !pattern[0] && client->agents.count == 1;
-        take_numbers(client, site_names_it ? client->agents.items[0] : agent.data, allocation);
+        AUTO_FREE char *agent = own_agent(client, node_agent_pattern(client), allocation->node);
+        take_numbers(client, agent, allocation);
         return;
     }
     for (size_t i = 0; i < client->agents.count && !take_numbers(client, client->agents.items[i], allocation); i++)
@@ -237,6 +232,7 @@ int command_which(int argc, char **argv)
     if (settings_parse(&settings, "serve", "", 1, (char *[]){"serve", NULL}, NULL, NULL) != SETTINGS_RUN)
         return EXIT_FAILURE;
     settings.owners.slurm.off = true;
+    settings.state_dir = "/dev/null"; /* the GPUs that the node's agent remembers are not the ones a job sees */
     log_configure(LOG_LEVEL_ERROR, LOG_FORMAT_PLAIN);
     AUTO_AGENT struct agent *agent = agent_look_once(&settings);
     const struct snapshot *snapshot = &agent->snapshot;

@@ -115,7 +115,8 @@ static void read_mapping(struct hpc_jobs *jobs, int folder, const char *name, st
         return;
     }
     char *rest = text.data;
-    for (const char *id; (id = strsep(&rest, "\n"));) {
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        const char *id = trim(line);
         if (id[0])
             add_label(out, &device, id);
     }

@@ -23,10 +23,14 @@ def shown_id(job):
     return job.get("array_task") or str(job["id"])
 
 
+def names_of(job):
+    return {str(job["id"]), shown_id(job), shown_id(job).partition("_")[0]}
+
+
 def select(cluster, arguments):
     jobs = [job for job in cluster["jobs"] if not job.get("forgotten")]
     if ids := option(arguments, "--jobs"):
-        jobs = [job for job in jobs if {str(job["id"]), shown_id(job)} & set(ids.split(","))]
+        jobs = [job for job in jobs if names_of(job) & set(ids.split(","))]
         if not jobs and "," not in ids:
             fail("Invalid job id specified")
     if node := option(arguments, "--nodelist"):
@@ -107,15 +111,16 @@ def scontrol(cluster, arguments):
             print(f"     Nodes={node} CPU_IDs=0 Mem=0 GRES={gres}")
 
 
-def sinfo(cluster, _):
+def sinfo(cluster, arguments):
     for node, address in cluster["addresses"].items():
-        print(node, address)
+        value = address if "%o" in option(arguments, "--format") else cluster["hostnames"].get(node, node)
+        print(node, value, "(null)" if node.startswith("cpu") else "gpu:h100:8(S:0-1)")
 
 
 def sacct(cluster, arguments):
     mark = option(arguments, "--delimiter")
     for job in cluster["jobs"]:
-        if option(arguments, "--jobs") in (str(job["id"]), shown_id(job)):
+        if option(arguments, "--jobs") in names_of(job):
             known = fields_of(job)
             known |= {"JobIDRaw": job["id"], "JobID": shown_id(job), "User": job["user"], "JobName": job["name"]}
             known |= {"Start": job["start"], "End": job["end"], "Elapsed": "00:02:03", "Timelimit": "01:00:00"}

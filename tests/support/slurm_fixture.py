@@ -7,8 +7,12 @@ import os
 import shlex
 import shutil
 import sys
+import threading
 import time
 from pathlib import Path
+
+from support.host import FIRST_PID_NAMESPACE
+from support.workload_node import present
 
 COMMANDS = Path(__file__).with_name("slurm_commands.py")
 USERS = {"alpha": 61001, "beta": 61002}
@@ -27,7 +31,8 @@ class Cluster:
 
     def __init__(self, folder, version="22.05.8"):
         self.folder = Path(folder)
-        self.state = {"version": version, "json": True, "controller": "up", "strangers": 0, "jobs": [], "addresses": {}}
+        self.state = {"version": version, "json": True, "controller": "up", "strangers": 0, "jobs": []}
+        self.state |= {"addresses": {}, "hostnames": {}}
         for command in ("squeue", "scontrol", "sinfo", "sacct"):
             words = shlex.join([sys.executable, "-SE", str(COMMANDS), str(self.folder), command])
             write(self.folder / "bin" / command, f'#!/bin/sh\nexec {words} "$@"\n')
@@ -70,7 +75,7 @@ class Cluster:
 
 
 class Node:
-    """`layout` is "v1", "v2" or "sluid". `flags` and `env` make an agent see this node."""
+    """`layout` is "v1", "v2" or "sluid". `env` and the folders make an agent see this node."""
 
     def __init__(self, folder, cluster, name="n1", layout="v2", gres="Name=gpu File=/dev/nvidia[0-7]", conf=None):
         self.folder, self.cluster, self.name, self.layout = Path(folder), cluster, name, layout
@@ -80,10 +85,10 @@ class Node:
         (self.mount / self.root[1:] / ("" if layout == "v1" else "system")).mkdir(parents=True)
         if layout != "v1":
             write(self.mount / "cgroup.controllers", "cpu cpuset memory\n")
-        self.proc.mkdir()
+        (self.proc / "self/ns").mkdir(parents=True)
+        (self.proc / "self/ns/pid").symlink_to(FIRST_PID_NAMESPACE)
         write(self.folder / "etc/slurm.conf", conf or f"PrologFlags=Contain\nNodeName={name} Gres=gpu:8,shard:32\n")
         write(self.folder / "etc/gres.conf", gres + "\n")
-        self.flags = ["--path.procfs", str(self.proc), "--path.sysfs", str(self.folder / "sys")]
         self.env = cluster.env | {"SLURM_CONF": str(self.folder / "etc/slurm.conf"), "NODE_NAME": name}
         self._pids = itertools.count(4000)
 
@@ -133,3 +138,42 @@ class Node:
     def run(self, job, step="batch", **more):
         leaf = "" if self.layout == "v1" else "/user/task_0"
         return self.process(f"{self.cgroup(job)}/step_{step}{leaf}", job["uid"], **more)
+
+
+def make_node(machine, cluster, name="n1", scenario="h100x8", changes=None, **options):
+    """A machine whose agent and commands see a Node, which is its `slurm`."""
+    node = machine(scenario, changes)
+    node.slurm = Node(node.directory / "slurm", cluster, name, **options)
+    node.env |= node.slurm.env
+    node.env |= {"GPUMETER_PATH_PROCFS": str(node.slurm.proc), "GPUMETER_PATH_SYSFS": str(node.slurm.folder / "sys")}
+    return node
+
+
+def holders(scrape, **labels):
+    """The GPU numbers that each job holds."""
+    found = {}
+    for one in present(scrape, kind="slurm", role="holder", **labels):
+        found.setdefault(int(one["workload"]), set()).add(int(one["gpu"]))
+    return found
+
+
+def wait_holders(agent, expected, **labels):
+    return agent.wait(lambda scrape: holders(scrape, **labels) == expected, f"the holders to be {expected}")
+
+
+@contextlib.contextmanager
+def cpu_counter(path, form, cores):
+    """Keeps a cgroup's counter running as if so many CPUs were in use. `form` makes its text from seconds."""
+    stop = threading.Event()
+
+    def count():
+        while not stop.wait(0.02):
+            write(path, form(time.monotonic() * cores))
+
+    thread = threading.Thread(target=count)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()

@@ -4,10 +4,13 @@ import contextlib
 import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 from pathlib import Path
+
+from support.agent import wait_for
 
 SCRIPT = Path(__file__).resolve().parent.parent / "labs/slurm.sh"
 
@@ -51,6 +54,9 @@ class Lab:
         (self.sysfs / "fs").mkdir(parents=True)
         (self.sysfs / "fs/cgroup").symlink_to(self.folder / "cgroup")
         self.confines = (self.folder / "cgroup/freezer").exists()
+        self._pids = self.folder / "job-pids"
+        self._pids.mkdir()
+        self._pids.chmod(0o777)
         return self
 
     def __exit__(self, *_):
@@ -63,14 +69,36 @@ class Lab:
         assert done.returncode == 0, done.stderr
         return done.stdout.decode()
 
-    def submit(self, *options, user=None):
-        """Starts a job that sleeps, and returns its id."""
-        script = f"echo $$ >{self.folder}/pids.d/$SLURM_JOB_ID; exec sleep 300"
-        (self.folder / "pids.d").mkdir(exist_ok=True)
-        (self.folder / "pids.d").chmod(0o777)
-        return self.run("sbatch", "--parsable", "-o", "/dev/null", *options, "--wrap", script, user=user).strip()
+    def submit(self, *options, user=None, prefix=""):
+        """Queues a job that waits for `finish`, and returns its id."""
+        body = f'trap "exit 0" USR1; echo $$ >{self._pids}/$SLURM_JOB_ID; sleep 300 & wait'
+        script = f"exec {prefix} sh -c '{body}'"
+        return int(self.run("sbatch", "--parsable", "-o", "/dev/null", *options, "--wrap", script, user=user))
+
+    def start(self, *options, **more):
+        """Also waits until the job runs."""
+        job = self.submit(*options, **more)
+        wait_for(lambda: self.pid(job), f"job {job} to start", timeout=60)
+        return job
 
     def pid(self, job):
         """Of the job's process, or None until it has one."""
-        path = self.folder / "pids.d" / job
+        path = self._pids / str(job)
         return int(text) if path.exists() and (text := path.read_text()) else None
+
+    def environment(self, job):
+        return wait_for(Path(f"/proc/{self.pid(job)}/environ").read_bytes, "the job's variables")
+
+    def cpu_usage_path(self, job):
+        """Where the agent looks for the job's CPU time. The lab's Slurm keeps none."""
+        freezer = self.folder / "cgroup/freezer"
+        [folder] = freezer.glob(f"slurm*/uid_*/job_{job}")
+        return self.folder / "cgroup/cpuacct" / folder.relative_to(freezer) / "cpuacct.usage"
+
+    def finish(self, job):
+        os.kill(self.pid(job), signal.SIGUSR1)
+
+    def clear(self):
+        self.run("scancel", "--partition=gpu")
+        wait_for(lambda: not self.run("squeue", "--noheader"), "the jobs to end", timeout=60, step=0.2)
+        shutil.rmtree(self.folder / "cgroup/cpuacct", ignore_errors=True)

@@ -68,11 +68,14 @@ static double best_utilization(const struct job *job)
     return best;
 }
 
-static enum finding judge(const struct job_gpu *gpu, double best)
+static enum finding judge(const struct job *job, const struct job_gpu *gpu, double best)
 {
     double mean = mean_utilization(gpu);
+    /* The driver lists a process for a moment after its job has let go of the GPU, which is no trespass. */
+    if (gpu->trespasses && (measured_seconds(gpu) <= 0 || (gpu->present && job->phase == PHASE_RUNNING)))
+        return FINDING_TRESPASSES;
     if (measured_seconds(gpu) <= 0)
-        return gpu->trespasses ? FINDING_TRESPASSES : FINDING_UNKNOWN;
+        return FINDING_UNKNOWN;
     if (gpu->seconds[STATE_UNDERUSED] + gpu->seconds[STATE_BUSY] <= 0)
         return FINDING_UNUSED;
     if (mean < good && gpu->cpu_cores >= saturated * gpu->cpu_limit)
@@ -94,11 +97,17 @@ static int compare_places(const void *left, const void *right)
 
 void job_judge(struct job *job)
 {
+    if (job->unlisted)
+        job->phase = job_is_present(job) ? PHASE_RUNNING : PHASE_OVER;
     if (job->gpu_count > 0)
         qsort(job->gpus, job->gpu_count, sizeof(*job->gpus), compare_places);
     double best = best_utilization(job);
-    for (size_t i = 0; i < job->gpu_count; i++)
-        job->gpus[i].finding = judge(&job->gpus[i], best);
+    for (size_t i = 0; i < job->gpu_count; i++) {
+        struct job_gpu *gpu = &job->gpus[i];
+        if (isnan(gpu->cpu_limit) && job->cpus && job->nodes.count)
+            gpu->cpu_limit = (double)job->cpus / (double)job->nodes.count;
+        gpu->finding = judge(job, gpu, best);
+    }
 }
 
 void add_span(struct buffer *out, double seconds)
@@ -145,9 +154,9 @@ static struct group name_group(struct buffer *out, const struct job *job, enum f
 
 static void advise_unused(struct buffer *out, const struct job *job, const struct group *group)
 {
-    if (group->count < job->gpu_count)
-        buffer_printf(out, "The job works on %zu of its %zu GPUs: ask for fewer, or start one task on each.",
-                      job->gpu_count - group->count, job->gpu_count);
+    if (best_utilization(job) > 0 && group->count < job->gpu_count)
+        buffer_printf(out, "That is %zu of the job's %zu GPUs: ask for fewer, or start one task on each.", group->count,
+                      job->gpu_count);
     else
         buffer_add(out, "Check that the program was built for CUDA and selects the GPU, or run it without one.");
     if (job->phase == PHASE_RUNNING && job_gpu_held(group->first) < start_up)

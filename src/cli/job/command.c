@@ -13,7 +13,7 @@
 #define SHORTEST_LISTING (2 * SECOND)
 
 struct job_options {
-    const char *user, *node_agent;
+    const char *user, *node_agent, *state_dir;
     bool watch;
     int64_t interval;
 };
@@ -27,6 +27,8 @@ static const struct flag rows[] = {
      .minimum = 100 * MILLISECOND, .maximum = HOUR},
     {"node-agent", NULL, "GPUMETER_NODE_AGENT", FLAG_TEXT, AT(node_agent), NULL,
      "Where a node's agent is, by Slurm's {node} or {address}; by default http://{address}:9400", "PATTERN"},
+    {"state-dir", NULL, "GPUMETER_STATE_DIR", FLAG_TEXT, AT(state_dir), NULL,
+     "This machine's store, for a job that has ended", "FOLDER"},
 };
 
 struct view {
@@ -35,6 +37,7 @@ struct view {
     const char *id; /* or NULL */
     struct jobs jobs;
     struct job_agents agents;
+    struct job_hosts hosts;
     int64_t listed_at;
 };
 
@@ -43,20 +46,42 @@ static bool uses_prometheus(const struct view *view)
     return view->client->prometheus && !view->options->node_agent && !flags_given(&view->client->flags, "agent");
 }
 
+static void add_agent(struct job_agents *agents, char *agent)
+{
+    *APPEND(agents->nodes.names, agents->nodes.count) = copy_string("");
+    *APPEND(agents->agents.names, agents->agents.count) = agent;
+}
+
 static void find_agents(struct view *view)
 {
     const struct client *client = view->client;
-    struct job_agents *agents = &view->agents;
-    job_agents_done(agents);
-    if (!flags_given(&client->flags, "agent")) {
-        const char *pattern = view->options->node_agent ?: json_text_at(client->config, "node_agent");
-        job_agents_of_nodes(&view->jobs, pattern[0] ? pattern : "{address}", agents);
-        return;
+    const char *pattern = view->options->node_agent ?: node_agent_pattern(client);
+    if (flags_given(&client->flags, "agent")) {
+        for (size_t i = 0; i < client->agents.count; i++)
+            add_agent(&view->agents, copy_string(client->agents.items[i]));
+    } else if (view->jobs.count == 1 && view->jobs.items[0].unlisted) {
+        add_agent(&view->agents, own_agent(client, pattern, getenv("SLURMD_NODENAME") ?: "localhost"));
+    } else {
+        job_agents_of_nodes(&view->jobs, pattern ?: "{address}", &view->agents);
     }
-    for (size_t i = 0; i < client->agents.count; i++) {
-        *APPEND(agents->nodes.names, agents->nodes.count) = copy_string("");
-        *APPEND(agents->agents.names, agents->agents.count) = copy_string(client->agents.items[i]);
-    }
+}
+
+static void forget_listing(struct view *view)
+{
+    jobs_done(&view->jobs);
+    job_agents_done(&view->agents);
+    hostlist_done(&view->hosts.nodes);
+    hostlist_done(&view->hosts.hostnames);
+}
+
+static void take_listing(struct view *view, struct jobs jobs)
+{
+    forget_listing(view);
+    view->jobs = jobs;
+    if (uses_prometheus(view))
+        jobs_list_nodes(&view->jobs, NODE_HOSTNAME, &view->hosts.nodes, &view->hosts.hostnames);
+    else
+        find_agents(view);
 }
 
 /* Leaves the view as it was if Slurm does not answer. */
@@ -68,22 +93,47 @@ static bool list_jobs(struct view *view, struct buffer *error)
     if (!(view->id ? jobs_list_id(&jobs, view->id, error) : jobs_list_user(&jobs, view->options->user ?: uid, error)))
         return false;
     if (view->id && jobs.count == 0) {
-        buffer_printf(error, "neither squeue nor sacct knows a job %s; 'gpumeter job' lists yours", view->id);
+        buffer_printf(error, "neither squeue nor sacct knows a job %s", view->id);
         return false;
     }
-    jobs_done(&view->jobs);
-    view->jobs = jobs;
-    if (!uses_prometheus(view))
-        find_agents(view);
+    take_listing(view, jobs);
     return true;
 }
 
+/* Slurm's own list is still worth showing when Prometheus fails, so that is a trouble like a node's. */
 static void measure(struct view *view)
 {
-    jobs_forget_gpus(&view->jobs);
-    jobs_ask_agents(&view->jobs, view->client, &view->agents);
-    for (size_t i = 0; i < view->jobs.count; i++)
-        job_judge(&view->jobs.items[i]);
+    struct jobs *jobs = &view->jobs;
+    AUTO_BUFFER struct buffer error = {0};
+    jobs_forget_gpus(jobs);
+    if (!uses_prometheus(view)) {
+        jobs_ask_agents(jobs, view->client, &view->agents);
+        jobs_read_store(jobs, view->options->state_dir);
+    } else if (!jobs_ask_prometheus(jobs, view->client, &view->hosts, &error)) {
+        jobs_forget_gpus(jobs);
+        jobs->blind = true;
+        jobs_add_trouble(jobs, "Prometheus", buffer_text(&error));
+    }
+    for (size_t i = 0; i < jobs->count; i++)
+        job_judge(&jobs->items[i]);
+}
+
+/* Without accounting Slurm forgets a job in minutes, and an epilog may have no squeue. The records know raw ids. */
+static bool measure_unlisted(struct view *view, struct buffer *error)
+{
+    if (!view->id || strpbrk(view->id, "_+"))
+        return false;
+    struct jobs jobs = {0};
+    jobs_add_unlisted(&jobs, view->id);
+    take_listing(view, jobs);
+    measure(view);
+    if (view->jobs.items[0].gpu_count > 0)
+        return true;
+    buffer_add(error, "; no record of it is found either");
+    if (view->jobs.trouble_count > 0)
+        buffer_printf(error, " (%s)", view->jobs.troubles[0].text);
+    buffer_add(error, ". 'gpumeter job' lists your jobs, and --agent or --prometheus says where to look for old ones");
+    return false;
 }
 
 static bool is_over(const struct jobs *jobs)
@@ -99,10 +149,7 @@ static bool is_over(const struct jobs *jobs)
 static bool seems_to_have_ended(const struct jobs *jobs)
 {
     for (const struct job *job = jobs->items; job && job < jobs->items + jobs->count; job++) {
-        bool holds = false;
-        for (size_t i = 0; i < job->gpu_count; i++)
-            holds |= job->gpus[i].present;
-        if (job->phase == PHASE_RUNNING && job->gpu_count > 0 && !holds)
+        if (job->phase == PHASE_RUNNING && job->gpu_count > 0 && !job_is_present(job))
             return true;
     }
     return false;
@@ -130,7 +177,8 @@ static void relist_if_due(struct view *view)
 {
     AUTO_BUFFER struct buffer error = {0};
     int64_t age = monotonic_now() - view->listed_at;
-    if (age < (seems_to_have_ended(&view->jobs) ? SHORTEST_LISTING : LISTING_LASTS))
+    bool hurries = view->jobs.trouble_count == 0 && seems_to_have_ended(&view->jobs);
+    if (age < (hurries ? SHORTEST_LISTING : LISTING_LASTS))
         advance_clocks(&view->jobs);
     else if (!list_jobs(view, &error))
         log_warning("%s", buffer_text(&error));
@@ -139,21 +187,24 @@ static void relist_if_due(struct view *view)
 static int show(struct view *view)
 {
     AUTO_BUFFER struct buffer out = {0};
-    if (!list_jobs(view, &out)) {
-        log_error("%s", buffer_text(&out));
+    AUTO_BUFFER struct buffer error = {0};
+    if (list_jobs(view, &error)) {
+        measure(view);
+    } else if (!measure_unlisted(view, &error)) {
+        log_error("%s", buffer_text(&error));
         return EXIT_FAILURE;
     }
     bool watch = view->options->watch, is_table = view->client->format == FORMAT_TABLE;
     for (;;) {
-        measure(view);
         if (watch && is_table)
             buffer_add(&out, terminal_describe().color ? "\x1b[H\x1b[J" : "\n");
         jobs_print(&out, &view->jobs, view->client->format, view->id != NULL);
-        int status = finish_output(&out, EXIT_SUCCESS);
+        int status = finish_output(&out, view->jobs.blind && !watch ? EXIT_FAILURE : EXIT_SUCCESS);
         if (status != EXIT_SUCCESS || !watch || (view->id && is_over(&view->jobs)))
             return status;
         poll(NULL, 0, (int)(view->options->interval / MILLISECOND));
         relist_if_due(view);
+        measure(view);
     }
 }
 
@@ -173,7 +224,6 @@ int command_job(int argc, char **argv)
         return EXIT_FAILURE;
     }
     int status = show(&view);
-    jobs_done(&view.jobs);
-    job_agents_done(&view.agents);
+    forget_listing(&view);
     return status;
 }

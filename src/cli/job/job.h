@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "cli/client.h"
 #include "model/workload.h"
+#include "store/ledger.h"
 
 enum {
     LISTED_JOB_LIMIT = 1000,
@@ -31,6 +32,7 @@ struct job_gpu {
     char mig[64]; /* the ids of its instances, or "" */
     int index;
     bool present;    /* it holds or uses the GPU now */
+    bool has_whole;  /* and shares it with nobody */
     bool trespasses; /* it was not given the GPU */
     bool unverified; /* only the job's environment says that it is the job's */
 
@@ -54,6 +56,7 @@ struct job {
     char id[16], shown_id[64]; /* "4" and "3_1" */
     char name[NAME_SIZE], user[OWNER_SIZE], state[32], reason[64], elapsed[32], limit[32];
     enum job_phase phase;
+    bool unlisted;      /* Slurm does not tell of it, so all that is known comes from gpumeter's records */
     int64_t start, end; /* Unix time, or 0 */
     int64_t cpus;       /* on all its nodes, or 0 */
     struct hostlist nodes;
@@ -72,13 +75,25 @@ struct jobs {
     } * troubles;
     size_t trouble_count;
     bool simulated;
+    bool blind; /* nothing is known of any node */
 };
 
 /* The job's entry for a GPU, which is made if it is new. The pointer lasts until the next call. */
 struct job_gpu *job_gpu_at(struct job *job, const char *node, const char *uuid);
 bool job_has_node(const struct job *job, const char *node);
+bool job_has_gpu_on(const struct job *job, const char *node);
+/* Whether it holds or uses any GPU now. */
+bool job_is_present(const struct job *job);
+/* `node` is "" for any. An unlisted job may have ended anywhere. */
+bool job_ended_on(const struct job *job, const char *node);
+/* Counts only where Slurm has named no user. */
+void job_note_owner(struct job *job, const char *owner);
+/* With or without their domains. */
+bool is_same_host(const char *one, const char *other);
 /* Adds to a total that may be unknown so far. An unknown `more` changes nothing. */
 void add_known(double *total, double more);
+/* From a ledger's row, or a workload's GPU in /api/v1/node. */
+void job_gpu_add_totals(struct job_gpu *gpu, const json_t *totals);
 void jobs_add_trouble(struct jobs *jobs, const char *node, const char *text);
 /* NULL if the node answered. */
 const char *jobs_trouble(const struct jobs *jobs, const char *node);
@@ -93,10 +108,18 @@ bool is_job_id(const char *text);
 bool jobs_list_user(struct jobs *jobs, const char *user, struct buffer *error);
 /* A job, array or array task; from sacct once squeue has forgotten it. Finding none is no failure. */
 bool jobs_list_id(struct jobs *jobs, const char *id, struct buffer *error);
-/* Appends to `addresses` each node's NodeAddr, or its name where sinfo does not tell. */
-void look_up_addresses(const struct hostlist *nodes, struct hostlist *addresses);
+void jobs_add_unlisted(struct jobs *jobs, const char *id);
 
-/* agents.c */
+enum node_fact {
+    NODE_ADDRESS,
+    NODE_HOSTNAME,
+};
+
+/* Lists the jobs' nodes once each, less those that have no GPU and so no agent. `facts` gets that fact of each, or its
+ * name where sinfo does not tell. */
+void jobs_list_nodes(const struct jobs *jobs, enum node_fact fact, struct hostlist *nodes, struct hostlist *facts);
+
+/* addresses.c */
 
 /* The agents to ask, and for each the node that it speaks for, or "" if the user named it. */
 struct job_agents {
@@ -106,11 +129,41 @@ struct job_agents {
 /* Appends `pattern` with each {name} replaced by its URL-encoded value. `pairs` is names and values in turn, ending
  * with NULL. Returns false if a value that is needed is NULL. */
 bool fill_pattern(struct buffer *out, const char *pattern, const char *const *pairs);
+/* The user's or the site's pattern for a node's agent, or NULL. */
+const char *node_agent_pattern(const struct client *client);
+/* The agent of this machine, which Slurm calls `node`. `pattern` may be NULL. The caller frees it. */
+char *own_agent(const struct client *client, const char *pattern, const char *node);
 /* Those of the jobs' nodes, by a pattern with {node} or {address}. */
 void job_agents_of_nodes(const struct jobs *jobs, const char *pattern, struct job_agents *out);
 void job_agents_done(struct job_agents *agents);
+
+/* agents.c */
+
 /* Asks them all at once, and adds the jobs' GPUs. One that fails becomes a trouble. */
 void jobs_ask_agents(struct jobs *jobs, const struct client *client, const struct job_agents *agents);
+
+/* ledger.c. `node` is Slurm's name for the ledger's node, or "" if that is not known. */
+
+/* Returns false if no job has ended there. The query borrows from `jobs`. */
+bool jobs_ledger_query(const struct jobs *jobs, const char *node, struct ledger_query *out);
+/* Its GPUs are shown as being on `name`. */
+void jobs_take_ledger(struct jobs *jobs, const char *node, const char *name, const json_t *ledger);
+
+/* store.c */
+
+/* Adds what this machine's own store has, if it has one. `state_dir` may be NULL. */
+void jobs_read_store(struct jobs *jobs, const char *state_dir);
+
+/* prometheus.c */
+
+/* The nodes, and for each the host name that its series may have instead. */
+struct job_hosts {
+    struct hostlist nodes, hostnames;
+};
+
+/* Adds the jobs' GPUs, in a fixed number of queries. A node with no fresh series becomes a trouble. */
+bool jobs_ask_prometheus(struct jobs *jobs, const struct client *client, const struct job_hosts *hosts,
+                         struct buffer *error);
 
 /* print.c. `in_detail` gives each job a summary of its own. */
 

@@ -2,6 +2,7 @@
 #include "cli/job/job.h"
 
 #include <math.h>
+#include <strings.h>
 
 struct job_gpu *job_gpu_at(struct job *job, const char *node, const char *uuid)
 {
@@ -28,10 +29,55 @@ bool job_has_node(const struct job *job, const char *node)
     return false;
 }
 
+bool job_has_gpu_on(const struct job *job, const char *node)
+{
+    for (size_t i = 0; i < job->gpu_count; i++) {
+        if (equal(job->gpus[i].node, node))
+            return true;
+    }
+    return false;
+}
+
+bool job_ended_on(const struct job *job, const char *node)
+{
+    return job->unlisted || (job->phase == PHASE_OVER && (node[0] ? job_has_node(job, node) : job->nodes.count > 0));
+}
+
+bool job_is_present(const struct job *job)
+{
+    for (size_t i = 0; i < job->gpu_count; i++) {
+        if (job->gpus[i].present)
+            return true;
+    }
+    return false;
+}
+
+void job_note_owner(struct job *job, const char *owner)
+{
+    if (!job->user[0])
+        COPY_TEXT(job->user, owner);
+}
+
+bool is_same_host(const char *one, const char *other)
+{
+    size_t length = strcspn(one, ".");
+    return length == strcspn(other, ".") && strncasecmp(one, other, length) == 0;
+}
+
 void add_known(double *total, double more)
 {
     if (!isnan(more))
         *total = isnan(*total) ? more : *total + more;
+}
+
+void job_gpu_add_totals(struct job_gpu *gpu, const json_t *totals)
+{
+    for (enum use_state state = 0; state < STATE_COUNT; state++)
+        gpu->seconds[state] += json_number_at(json_object_get(totals, "gpu_seconds"), use_state_name(state), 0);
+    add_known(&gpu->active_seconds, json_number_at(totals, "active_seconds", NAN));
+    add_known(&gpu->sm_seconds, json_number_at(totals, "sm_seconds", NAN));
+    add_known(&gpu->energy, json_number_at(totals, "energy_joules", NAN));
+    gpu->memory_peak = fmax(gpu->memory_peak, json_number_at(totals, "memory_peak_bytes", NAN));
 }
 
 void jobs_add_trouble(struct jobs *jobs, const char *node, const char *text)
@@ -65,6 +111,7 @@ void jobs_forget_gpus(struct jobs *jobs)
         free(jobs->troubles[--jobs->trouble_count].text);
     free(jobs->troubles);
     jobs->troubles = NULL;
+    jobs->blind = false;
 }
 
 void jobs_done(struct jobs *jobs)

@@ -8,7 +8,8 @@
 #define JOULES_PER_WH 3600.0
 
 enum {
-    NAMED_TROUBLE_LIMIT = 10
+    NAMED_TROUBLE_LIMIT = 10,
+    ADVISED_JOB_LIMIT = 5, /* the tasks of an array mostly share their faults */
 };
 
 static enum color finding_color(enum finding finding)
@@ -62,13 +63,7 @@ static void add_verdict(struct table *table, const struct job_gpu *gpu)
 /* Whether the node is in trouble, and shows nothing of the job. */
 static bool is_silent(const struct jobs *jobs, const struct job *job, const char *node)
 {
-    if (!jobs_trouble(jobs, node))
-        return false;
-    for (size_t i = 0; i < job->gpu_count; i++) {
-        if (equal(job->gpus[i].node, node))
-            return false;
-    }
-    return true;
+    return (jobs->blind || jobs_trouble(jobs, node)) && !job_has_gpu_on(job, node);
 }
 
 static void add_job_cells(struct table *table, const struct job *job, size_t row)
@@ -98,7 +93,7 @@ static void add_job_rows(struct table *table, const struct jobs *jobs, const str
         add_job_cells(table, job, rows++);
         table_add(table, COLOR_NONE, "%s", job->nodes.names[i]);
         add_blanks(table, 4);
-        table_add(table, COLOR_WARNING, "no answer");
+        table_add(table, COLOR_WARNING, "no figures");
     }
     if (rows > 0)
         return;
@@ -126,6 +121,15 @@ static void add_advice(struct buffer *out, struct terminal terminal, const struc
     }
 }
 
+static bool needs_advice(const struct job *job)
+{
+    for (size_t i = 0; i < job->gpu_count; i++) {
+        if (job->gpus[i].finding != FINDING_BUSY)
+            return true;
+    }
+    return false;
+}
+
 static void print_list(struct buffer *out, struct terminal terminal, const struct jobs *jobs)
 {
     static const struct column columns[] = {
@@ -145,8 +149,13 @@ static void print_list(struct buffer *out, struct terminal terminal, const struc
     for (size_t i = 0; i < jobs->count; i++)
         add_job_rows(&table, jobs, &jobs->items[i]);
     table_render(&table, terminal, out);
-    for (size_t i = 0; i < jobs->count; i++)
-        add_advice(out, terminal, &jobs->items[i], true);
+    size_t advised = 0;
+    for (size_t i = 0; i < jobs->count; i++) {
+        if (needs_advice(&jobs->items[i]) && ++advised <= ADVISED_JOB_LIMIT)
+            add_advice(out, terminal, &jobs->items[i], true);
+    }
+    if (advised > ADVISED_JOB_LIMIT)
+        buffer_printf(out, "\n'gpumeter job ID' has advice for %zu more of these jobs.\n", advised - ADVISED_JOB_LIMIT);
 }
 
 static void print_gpus(struct buffer *out, struct terminal terminal, const struct job *job)
@@ -218,19 +227,24 @@ static const char *why_no_gpus(const struct jobs *jobs, const struct job *job)
         return job->phase == PHASE_WAITING ? "It has not started yet." : "It never started.";
     if (jobs->trouble_count > 0)
         return "No figures for its GPUs could be had.";
-    return job->phase == PHASE_RUNNING
-               ? "No GPU of it is seen: it has none, or has only just started."
-               : "No GPU of it is on record: it had none, or ended too long ago. An agent keeps a job for 5 minutes, "
-                 "and --prometheus reaches further back.";
+    return job->phase == PHASE_RUNNING ? "No GPU of it is seen: it has none, or has only just started."
+                                       : "No GPU of it is on record: it had none, or no agent watched it.";
+}
+
+static char *make_title(const struct job *job)
+{
+    if (job->unlisted)
+        return format_string("Job %s of %s", job->shown_id, job->user);
+    if (job->phase == PHASE_WAITING)
+        return format_string("Job %s (%s) of %s: %s (%s)", job->shown_id, job->name, job->user, job->state,
+                             job->reason);
+    return format_string("Job %s (%s) of %s: %s, %s of %s", job->shown_id, job->name, job->user, job->state,
+                         job->elapsed, job->limit);
 }
 
 static void print_summary(struct buffer *out, struct terminal terminal, const struct jobs *jobs, const struct job *job)
 {
-    AUTO_FREE char *title =
-        job->phase == PHASE_WAITING
-            ? format_string("Job %s (%s) of %s: %s (%s)", job->shown_id, job->name, job->user, job->state, job->reason)
-            : format_string("Job %s (%s) of %s: %s, %s of %s", job->shown_id, job->name, job->user, job->state,
-                            job->elapsed, job->limit);
+    AUTO_FREE char *title = make_title(job);
     add_colored(out, terminal, COLOR_BOLD, title);
     buffer_add(out, "\n\n");
     if (job->gpu_count == 0) {

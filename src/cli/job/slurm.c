@@ -3,7 +3,9 @@
 #include "cli/job/job.h"
 #include "owners/slurm/command.h"
 
-#include <ctype.h>
+enum {
+    NODE_LIST_LIMIT = 16 << 20
+};
 
 /* The columns, in the order in which both squeue and sacct are asked for them. */
 enum field {
@@ -113,19 +115,46 @@ bool jobs_list_id(struct jobs *jobs, const char *id, struct buffer *error)
     return true;
 }
 
-void look_up_addresses(const struct hostlist *nodes, struct hostlist *addresses)
+void jobs_add_unlisted(struct jobs *jobs, const char *id)
+{
+    struct job *job = APPEND(jobs->items, jobs->count);
+    COPY_TEXT(job->id, id);
+    COPY_TEXT(job->shown_id, id);
+    job->phase = PHASE_OVER;
+    job->unlisted = true;
+}
+
+/* For each node in sinfo's answer: its fact, or false if it has no GPU. */
+static json_t *ask_sinfo(enum node_fact fact)
 {
     AUTO_BUFFER struct buffer text = {0};
     AUTO_BUFFER struct buffer ignored = {0};
-    buffer_add_char(&text, '\n');
-    const char *arguments[] = {"sinfo", "--noheader", "--all", "--Node", "--format=%N %o", NULL};
-    if (nodes->count > 0)
-        slurm_run(&as_user, (struct subprocess){.arguments = arguments}, &text, &ignored);
-    for (size_t i = 0; i < nodes->count; i++) {
-        AUTO_FREE char *start = format_string("\n%s ", nodes->names[i]);
-        const char *line = strstr(text.data, start);
-        const char *address =
-            line && isalnum((unsigned char)line[strlen(start)]) ? line + strlen(start) : nodes->names[i];
-        *APPEND(addresses->names, addresses->count) = format_string("%.*s", (int)strcspn(address, " \n"), address);
+    const char *format = fact == NODE_ADDRESS ? "--format=%N %o %G" : "--format=%N %n %G";
+    const char *arguments[] = {"sinfo", "--noheader", "--all", "--Node", format, NULL};
+    slurm_run(&as_user, (struct subprocess){.arguments = arguments, .output_limit = NODE_LIST_LIMIT}, &text, &ignored);
+    json_t *nodes = json_object();
+    char *rest = text.data;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        const char *name = strsep(&line, " "), *value = strsep(&line, " ");
+        if (line)
+            json_object_set_new(nodes, name, strstr(line, "gpu") ? json_string(value) : json_false());
+    }
+    return nodes;
+}
+
+void jobs_list_nodes(const struct jobs *jobs, enum node_fact fact, struct hostlist *nodes, struct hostlist *facts)
+{
+    AUTO_JSON json_t *known = NULL;
+    for (size_t i = 0; i < jobs->count; i++) {
+        for (size_t j = 0; j < jobs->items[i].nodes.count && nodes->count < ASKED_NODE_LIMIT; j++) {
+            const char *node = jobs->items[i].nodes.names[j];
+            known = known ?: ask_sinfo(fact);
+            if (json_is_false(json_object_get(known, node)))
+                continue;
+            const char *value = json_text_at(known, node);
+            *APPEND(nodes->names, nodes->count) = copy_string(node);
+            *APPEND(facts->names, facts->count) = copy_string(value[0] && value[0] != '(' ? value : node);
+            json_object_set(known, node, json_false());
+        }
     }
 }

@@ -1,0 +1,224 @@
+"""The agent, whichgpu and `gpumeter job` against a real Slurm, with its GPUs in an order of its own."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from support import slurm_lab
+from support.agent import wait_for
+from support.prometheus import job as scrape_job
+from support.slurm_fixture import cpu_counter, holders, wait_holders, write
+from support.slurm_jobs import ask, verdicts, wait_answer, wait_verdicts, words
+from support.workload_node import MEMORY, MIB, SECONDS, SHARE, UTILIZATION, growth, load, present, process
+
+pytestmark = [pytest.mark.once, pytest.mark.xdist_group("slurm")]
+
+MINORS = [3, 0, 7, 1, 5, 2, 6, 4]  # by Slurm's index
+GPUS = [1, 6, 4, 2, 7, 0, 5, 3]  # the driver's index of each, in the h100x8 scenario
+USER = "daemon"
+
+# The simulator cannot feel a cgroup, so this tells it which device files the job may really open.
+CONFINED = """#!/bin/sh
+gpu=0 visible=
+for minor in {minors}; do
+    if env test -r {folder}/dev/nvidia$minor; then visible=$visible${{visible:+,}}$gpu; fi
+    gpu=$((gpu + 1))
+done
+GPUMETER_SIM_VISIBLE=$visible exec {folder}/whichgpu
+"""
+
+
+@pytest.fixture(scope="module")
+def running_lab():
+    if obstacle := slurm_lab.obstacle():
+        pytest.skip(obstacle)
+    with slurm_lab.Lab(MINORS) as lab:
+        if not lab.confines:
+            pytest.skip("unavoidable: Slurm 22.05 confines jobs only where cgroup v1 is mounted and writable")
+        yield lab
+
+
+@pytest.fixture
+def lab(running_lab):
+    yield running_lab
+    running_lab.clear()
+
+
+def attach(lab, node):
+    node.env |= lab.env | {"NODE_NAME": lab.node, "GPUMETER_PATH_SYSFS": str(lab.sysfs)}
+    return node
+
+
+@pytest.fixture
+def node(lab, machine):
+    return attach(lab, machine("h100x8"))
+
+
+@pytest.fixture
+def login(lab, machine):
+    """It has no driver."""
+    return attach(lab, machine(None))
+
+
+def serve(node, login):
+    agent = node.serve()
+    login.env["GPUMETER_NODE_AGENT"] = f"{{address}}:{agent.port}"
+    return agent
+
+
+def test_case_34_two_jobs_that_each_see_gpu_0_and_an_idle_holder(lab, node):
+    agent = node.serve()
+    worker = lab.start("--gres=gpu:1", "--account=physics", user=USER)
+    second = lab.start("--gres=gpu:1", "--job-name=x\n     Nodes=" + lab.node + " GRES=gpu:1(IDX:7)")
+    lab.run("salloc", "--no-shell", "--gres=gpu:2")
+    for job in (worker, second):
+        assert b"\0CUDA_VISIBLE_DEVICES=0\0" in b"\0" + lab.environment(job)
+    node.sim.set(load(GPUS[0], 90))
+    node.sim.set_processes(GPUS[0], [process(lab.pid(worker), 90, 2048)])
+
+    wait_holders(agent, {worker: {GPUS[0]}, second: {GPUS[1]}, second + 1: {GPUS[2], GPUS[3]}})
+    scrape = agent.wait_value(2048 * MIB, MEMORY, workload=worker)
+    [labels] = present(scrape, workload=worker)
+    wanted = {"owner": USER, "group": "physics", "partition": "gpu", "uuid": node.sim.uuid(GPUS[0])}
+    assert labels.items() >= wanted.items()
+    assert {one["source"] for one in present(scrape)} == {"controller"}
+    grew = growth(agent)
+    assert grew(SECONDS, workload=second + 1, state="idle") == pytest.approx(2 * grew(SECONDS, workload=worker))
+    assert grew(SECONDS, workload=worker, state="busy") == pytest.approx(grew(SECONDS, workload=worker))
+    assert grew(SECONDS, workload=worker) > 0
+
+    agent.stop()
+    lab.run("scancel", str(second))
+    wait_holders(node.serve(), {worker: {GPUS[0]}, second + 1: {GPUS[2], GPUS[3]}})
+
+
+def test_shards_of_one_gpu_each_get_their_own_load(lab, node):
+    agent = node.serve()
+    lab.start("--gres=gpu:7")
+    small, large = lab.start("--gres=shard:1", user=USER), lab.start("--gres=shard:2")
+    gpu = GPUS[7]
+    node.sim.set(load(gpu, 80))
+    node.sim.set_processes(gpu, [process(lab.pid(small), 20, 1000), process(lab.pid(large), 60, 3000)])
+    wait_holders(agent, {small: {gpu}, large: {gpu}}, gpu=gpu)
+    expected = pytest.approx({str(small): 0.2, str(large): 0.6})
+    scrape = agent.wait(lambda scrape: scrape.by(UTILIZATION, "workload", gpu=gpu, kind="slurm") == expected)
+    assert scrape.by(SHARE, "workload", gpu=gpu, kind="slurm") == {str(small): 0.25, str(large): 0.5}
+    assert scrape.by(MEMORY, "workload", gpu=gpu, kind="slurm") == {str(small): 1000 * MIB, str(large): 3000 * MIB}
+    grew = growth(agent)
+    assert grew(SECONDS, gpu=gpu, kind="none") == pytest.approx(grew(SECONDS, workload=small))
+
+
+def test_an_agent_needs_no_root(lab, node):
+    """Nor can the job's variables mislead it."""
+    home = lab.folder / "unprivileged"
+    shutil.copytree(node.sim.library.parent / "scenarios", home)
+    node.binary = shutil.copy(node.binary, home)
+    shutil.copy(node.sim.library, home)
+    node.env = {name: value for name, value in node.env.items() if not name.startswith("GPUMETER_SIM")}
+    node.env |= {"LD_LIBRARY_PATH": str(home), "GPUMETER_SIM_SCENARIO": str(home / "h100x8")}
+    node.env["DCGM_POD_RESOURCES_KUBELET_SOCKET"] = str(home / "kubelet.sock")
+    job = lab.start("--gres=gpu:1", user=USER, prefix="env SLURM_JOB_GPUS=5 SLURM_JOB_USER=root")
+    scrape = wait_holders(node.serve(user="nobody", cwd="/"), {job: {GPUS[0]}})
+    assert [one["owner"] for one in present(scrape)] == [USER]
+
+
+def test_srun_whichgpu_gives_the_dashboards_number_and_link(lab, node):
+    agent = node.serve()
+    (lab.folder / "whichgpu").symlink_to(node.binary)
+    script = lab.folder / "confined"
+    write(script, CONFINED.format(minors=" ".join(str(node.sim.minor(gpu)) for gpu in range(8)), folder=lab.folder))
+    script.chmod(0o755)
+    link = "https://grafana.example.org/d/gpumeter-node?var-node={hostname}&var-gpu={gpu}&from={from}&to=now"
+    write(node.directory / "client.yaml", f"node_agent: '{{address}}:{agent.port}'\ndashboard: {link}\n")
+    first = lab.start("--gres=gpu:1")
+
+    lines = lab.run("srun", "--gres=gpu:1", script, env=node.env).splitlines()
+    start = lab.run("squeue", "-h", "-t", "all", f"-j{first + 1}", "-o%S", env={"SLURM_TIME_FORMAT": "%s"}).strip()
+    assert lines == [
+        f"You are allocated NVIDIA H100 80GB HBM3 on {lab.node}",
+        f"You are using GPU {GPUS[1]}",
+        f"Inside the job on {lab.node}, CUDA calls it device 0",
+        "Dashboard: " + link.format_map({"hostname": lab.node, "gpu": GPUS[1], "from": start + "000"}),
+    ]
+    assert "has no GPU" in lab.run("srun", "sh", "-c", f"! {script} 2>&1", env=node.env)
+
+
+def test_job_gives_each_piece_of_advice_through_agents_and_prometheus(lab, node, login, prometheus):
+    training = lab.start("--gres=gpu:3", "--job-name=train", "--time=30")
+    tiny, starved, sparse = (lab.start("--gres=gpu:1") for _ in range(3))
+    lab.start("--gres=gpu:1", user=USER)
+    waiting = lab.submit("--gres=gpu:8")
+    loads = {0: (training, 95), 1: (training, 30), 3: (tiny, 100), 4: (starved, 40), 5: (sparse, 10)}
+    for index, (job, percent) in loads.items():
+        node.sim.set(load(GPUS[index], percent))
+        node.sim.set_processes(GPUS[index], [process(lab.pid(job), percent, 10240)])
+    node.sim.set({f"gpu{GPUS[3]}.gpm.2": 1})
+    found = [(training, "busy"), (training, "lags"), (training, "unused"), (tiny, "underused")]
+    found += [(starved, "waits_on_cpu"), (sparse, "low_utilization")]
+    expected = {waiting: {}}
+    for gpu, (job, verdict) in zip(GPUS, found, strict=False):
+        expected.setdefault(job, {})[lab.node, gpu] = verdict
+
+    # No real job gets a whole CPU on a loaded test machine, so its counter is a file.
+    with cpu_counter(lab.cpu_usage_path(starved), lambda seconds: f"{int(seconds * 1e9)}\n", 1):
+        agent = serve(node, login)
+        server = prometheus([scrape_job(agent)])
+        direct = wait_verdicts(login, expected)
+        text = words(login.run("job"))
+        del login.env["GPUMETER_NODE_AGENT"]
+        stored = wait_verdicts(login, expected, "--prometheus", server.url)
+
+    same = ("node", "gpu", "uuid", "model", "utilization_ratio", "sm_active_ratio", "memory_used_bytes")
+    same += ("memory_total_bytes", "memory_peak_bytes", "allocation", "cpu_limit_cores")
+    for one, other in zip(direct["jobs"], stored["jobs"], strict=True):
+        for gpu, twin in zip(one["gpus"], other["gpus"], strict=True):
+            assert {key: twin[key] for key in same} == pytest.approx({key: gpu[key] for key in same})
+    assert direct["simulated"] and stored["simulated"]
+    assert direct["troubles"] == stored["troubles"] == []
+    assert re.search(rf"{training} train RUNNING 0:\d\d 30:00 ", text)
+    assert f"{lab.node} {GPUS[0]} 95% 95% 10.0/80 GiB busy" in text
+    assert f"{waiting} wrap PENDING" in text
+    for advice in ("is unused", "is lagging", "fill few of the SMs", "saturated CPU", "at work 10% of the time"):
+        assert advice in text
+    assert list(verdicts(ask(login, tiny, "--prometheus", server.url))) == [tiny]
+
+    agent.stop()
+    down = wait_answer(login, lambda answer: answer["troubles"], "--prometheus", server.url)
+    assert [trouble["node"] for trouble in down["troubles"]] == [lab.node]
+    assert all(gpu["utilization_ratio"] is None for job in down["jobs"] for gpu in job["gpus"])
+
+
+def test_case_35_watch_follows_a_short_job_to_its_summary(lab, node, login, prometheus):
+    agent = serve(node, login)
+    server = prometheus([scrape_job(agent)])
+    node.sim.set(load(GPUS[0], 90))
+    job = lab.start("--gres=gpu:1", "--job-name=brief")
+    output = login.directory / "watched"
+    with output.open("w") as out:
+        watch = subprocess.Popen(
+            [login.binary, "job", str(job), "--watch", "--interval=200ms", "--format=json"], env=login.env, stdout=out
+        )
+    try:
+        wait_for(lambda: output.read_text().count('"busy"') >= 3, "three views")
+        server.wait('gpumeter_workload_gpu_seconds_total{state="busy"} > 2')
+        lab.finish(job)
+        assert watch.wait(timeout=60) == 0
+    finally:
+        watch.kill()
+    views = [json.loads(line)["jobs"][0] for line in output.read_text().splitlines()]
+    assert views[0]["state"] == "RUNNING"
+    assert views[-1]["state"] in ("COMPLETING", "COMPLETED")
+
+    held = agent.wait(lambda scrape: not holders(scrape)).total(SECONDS, workload=job)
+    server.wait(f'gpumeter_workload_info{{workload="{job}"}} == 0')
+    text = words(login.run("job", job))
+    assert f"Job {job} (brief) of root: COMPLETED" in text
+    assert "100% busy" in text
+    pattern = login.env.pop("GPUMETER_NODE_AGENT")
+    for source in (("--node-agent", pattern), ("--prometheus", server.url)):
+        [gpu] = ask(login, job, *source)["jobs"][0]["gpus"]
+        assert (gpu["gpu"], gpu["verdict"]) == (GPUS[0], "busy")
+        assert (gpu["gpu_seconds"], gpu["mean_utilization_ratio"]) == pytest.approx((held, 0.9), rel=0.01)

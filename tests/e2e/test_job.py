@@ -1,0 +1,285 @@
+"""`gpumeter job` on a cluster of several nodes. tests/cluster/test_slurm.py runs it against the real Slurm."""
+
+import csv
+import http.server
+import io
+import socket
+import threading
+import time
+
+import pytest
+
+from support.prometheus import job as scrape_job
+from support.slurm_fixture import Cluster, cpu_counter, make_node, wait_holders, write
+from support.slurm_jobs import ask, verdicts, wait_answer, wait_verdicts, words
+from support.workload_node import SECONDS, load, process
+
+MINE = ("--user", "alpha")
+
+
+class Site:
+    """Nodes whose agents each have a loopback port, which stands in Slurm's NodeAddr."""
+
+    def __init__(self, machine, folder):
+        self.machine = machine
+        self.cluster = Cluster(folder)
+        self.login = machine(None)
+        self.login.env |= self.cluster.env
+        write(self.login.directory / "client.yaml", "node_agent: '127.0.0.1:{address}'\n")
+
+    def add_node(self, name, changes=None, **options):
+        seed = len(self.cluster.state["addresses"])
+        node = make_node(self.machine, self.cluster, name, changes={"seed": seed} | (changes or {}), **options)
+        self.place(name, 0)
+        return node
+
+    def place(self, name, port):
+        self.cluster.set(addresses=self.cluster.state["addresses"] | {name: str(port)})
+
+    def serve(self, node, *arguments, **options):
+        agent = node.serve(*arguments, **options)
+        self.place(node.slurm.name, agent.port)
+        return agent
+
+
+@pytest.fixture
+def site(machine, tmp_path):
+    return Site(machine, tmp_path / "cluster")
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+def run_and_end(site, node, agent):
+    """Runs job 1 on GPU 6, and returns the GPU-seconds that it held."""
+    job = node.slurm.start(1, "gpu:1(IDX:0)")
+    agent.wait(lambda scrape: scrape.total(SECONDS, workload=1) > 1.5, "the job to run")
+    node.slurm.end(job)
+    return wait_holders(agent, {}).total(SECONDS, workload=1)
+
+
+def test_a_node_that_is_down_costs_only_its_rows(site, closed_port):
+    nodes = [site.add_node("n1", load(6, 90)), site.add_node("n2", load(2, 20))]
+    gres = {"n1": "gpu:1(IDX:0)", "n2": "gpu:1(IDX:1)", "n3": "gpu:1(IDX:0)", "n4": "gpu:1(IDX:0)"}
+    job = site.cluster.submit(1, gres, nodes="n[1-4]")
+    for node in nodes:
+        node.slurm.admit(job)
+        site.serve(node)
+    site.place("n3", closed_port)
+    site.place("n4", closed_port)
+    expected = {1: {("n1", 6): "busy", ("n2", 2): "lags"}}
+    wait_verdicts(site.login, expected, *MINE)
+
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        site.place("n4", silent.getsockname()[1])
+        answer = ask(site.login, *MINE, "--timeout", "2s")
+    assert verdicts(answer) == expected
+    assert [trouble["node"] for trouble in answer["troubles"]] == ["n3", "n4"]
+    text = words(site.login.run("job", *MINE))
+    assert "lags n3 no figures n4 no figures" in text
+    assert "GPU 2 on n2 is lagging the job's other GPUs: 20% utilisation against 90%" in text
+
+
+def test_an_id_picks_a_job_an_array_or_one_task(site):
+    node = site.add_node("n1", load(6, 90))
+    node.slurm.start(4, "gpu:1(IDX:0)", array_task="3_1")
+    node.slurm.start(3, "gpu:1(IDX:1)", array_task="3_2")
+    node.slurm.start(5, "gpu:1(IDX:2)", user="beta")
+    node.slurm.start(6, "")
+    site.serve(node)
+    first, second = {4: {("n1", 6): "busy"}}, {3: {("n1", 2): "unused"}}
+    wait_verdicts(site.login, first | second | {6: {}}, *MINE)
+    assert verdicts(ask(site.login, "3")) == first | second
+    assert verdicts(ask(site.login, "3_1")) == first
+    assert "Job 3_1 (train) of alpha: RUNNING" in words(site.login.run("job", "3_1"))
+    assert "No GPU of it is seen" in words(site.login.run("job", "6"))
+    assert "No jobs are running" in words(site.login.run("job"))
+
+
+def test_advice_on_a_saturated_cpu_a_pause_and_anothers_gpu(site):
+    node = site.add_node("n1", load(6, 40) | load(2, 100) | load(0, 50))
+    starved, paused = node.slurm.start(1, "gpu:1(IDX:0)"), node.slurm.start(2, "gpu:1(IDX:1)")
+    node.sim.set_processes(0, [process(node.slurm.run(paused), 50)])
+    write(node.slurm.folder_of(starved) / "cpuset.cpus.effective", "0-3\n")
+    stat = node.slurm.folder_of(starved) / "cpu.stat"
+    with cpu_counter(stat, lambda seconds: f"usage_usec {int(seconds * 1e6)}\n", 4):
+        agent = site.serve(node)
+        wait_verdicts(site.login, {1: {("n1", 6): "waits_on_cpu"}}, "1")
+        answer = wait_answer(site.login, lambda answer: "CPUs in use" in str(answer), "1")
+    assert "of the job's 4 CPUs in use" in answer["jobs"][0]["advice"][0]
+    agent.wait(lambda scrape: scrape.total(SECONDS, workload=2, gpu=2, state="busy") > 2)
+    node.sim.set(load(2, 0))
+    wait_verdicts(site.login, {2: {("n1", 0): "not_allocated", ("n1", 2): "idle"}}, "2")
+
+
+def test_a_mig_slice_shows_its_own_memory(site):
+    site.cluster.set(version="24.11.5")
+    conf = "PrologFlags=Contain\nNodeName=n1 Gres=gpu:4\n"
+    node = site.add_node("n1", scenario="h100-mig", gres="AutoDetect=nvml", conf=conf)
+    node.slurm.start(1, "gpu:1(IDX:2)")
+    agent = site.serve(node)
+    [gpu] = wait_verdicts(site.login, {1: {("n1", 0): "unused"}}, "1")["jobs"][0]["gpus"]
+    assert gpu["mig"] == "9"
+    assert gpu["memory_total_bytes"] == agent.scrape().value("gpumeter_mig_memory_total_bytes", mig=9)
+
+
+def test_a_node_with_no_gpu_is_not_asked(site, closed_port):
+    site.cluster.submit(1, {"cpu1": ""})
+    site.place("cpu1", closed_port)
+    assert words(site.login.run("job", *MINE)).endswith("cpu1 no GPU seen")
+
+
+def test_a_long_list_has_advice_for_its_first_jobs(site):
+    node = site.add_node("n1")
+    for index in range(8):
+        node.slurm.start(index + 1, f"gpu:1(IDX:{index})")
+    site.serve(node)
+    wait_answer(site.login, lambda answer: str(answer).count("is unused") == 8, *MINE)
+    text = words(site.login.run("job", *MINE))
+    assert (text.count("GiB unused"), text.count("is unused")) == (8, 5)
+    assert "advice for 3 more" in text
+
+
+def test_a_jobs_name_stays_text(site):
+    name = '=1+1|"a",\n\x1b[31m\udcff'
+    site.cluster.submit(1, {}, name=name, state="PENDING")
+    assert ask(site.login, *MINE)["jobs"][0]["name"].startswith(name[:-1])
+    for arguments in (MINE, ("1",)):
+        assert "\x1b" not in words(site.login.run("job", *arguments))
+    [row] = csv.DictReader(io.StringIO(site.login.run("job", *MINE, "--format", "csv").stdout))
+    assert (row["id"], row["state"]) == ("1", "PENDING")
+    assert not row["name"].startswith("=")
+
+
+def test_it_says_what_is_wrong(site, closed_port):
+    def refusal(*arguments, **options):
+        result = site.login.run("job", "--agent", f"127.0.0.1:{closed_port}", *arguments, **options)
+        assert (result.returncode, result.stdout) == (1, "")
+        return result.stderr
+
+    assert "is no job id" in refusal("1;id")
+    assert "neither squeue nor sacct knows a job 9" in refusal("9")
+    assert "squeue" in refusal(env={"PATH": str(site.login.directory)})
+    site.cluster.set(controller="down")
+    assert "Unable to contact slurm controller" in refusal()
+
+
+def test_an_agent_that_knows_no_slurm_is_named(site):
+    site.cluster.submit(1, {"n1": "gpu:1(IDX:0)"})
+    site.place("n1", site.machine("h100x8").serve("--slurm-conf", site.login.directory / "missing").port)
+    answer = wait_answer(site.login, lambda answer: answer["troubles"], "1")
+    assert "--slurm-conf" in answer["troubles"][0]["trouble"]
+
+
+def test_a_prometheus_that_is_down_leaves_slurms_list(site, closed_port):
+    site.cluster.submit(1, {"n1": "gpu:1(IDX:0)"})
+    result = site.login.run("job", *MINE, "--prometheus", f"http://127.0.0.1:{closed_port}")
+    assert result.returncode == 1
+    assert "no figures" in result.stdout
+    assert "Prometheus: " in result.stdout
+
+
+@pytest.mark.once
+def test_prometheus_sums_a_job_over_a_restart_and_keeps_clusters_apart(site, machine, prometheus, tmp_path):
+    node = site.add_node("n1", load(6, 90))
+    node.env |= {"NODE_NAME": "rack4.example.org", "GPUMETER_SLURM_NODE_NAME": "n1"}
+    site.cluster.set(hostnames={"n1": "rack4"})
+    stranger = make_node(machine, Cluster(tmp_path / "other"), "m1", changes={"seed": 9})
+    stranger.slurm.start(1, "gpu:2(IDX:0-1)")
+    job = node.slurm.start(1, "gpu:1(IDX:0)")
+    agent = node.serve()
+    server = prometheus([scrape_job(agent, stranger.serve()), scrape_job(agent, name="twice")])
+    ours = f'{SECONDS}{{workload="1",state="busy",job="gpumeter"}}'
+    server.wait(f"{ours} > 2")
+    agent.stop()
+    agent = node.serve(address=f"127.0.0.1:{agent.port}")
+    server.wait(f"count(last_over_time({ours}[5m]) > 1) == 2")
+    node.slurm.end(job, forgotten=True)
+    server.wait('count(gpumeter_workload_info{workload="1",hostname=~"rack4.*"} == 0) == 2')
+
+    [(_, held)] = server.query(f"sum(max by (run) (last_over_time({SECONDS}{{workload='1',state='busy'}}[5m])) > 0)")
+    answer = ask(site.login, "1", "--prometheus", server.url)
+    assert verdicts(answer) == {1: {("n1", 6): "busy"}}
+    assert answer["jobs"][0]["gpus"][0]["busy_gpu_seconds"] == pytest.approx(held)
+    assert answer["troubles"] == []
+
+    # The same id, long ago.
+    job |= {"start": int(time.time()) - 7200, "end": int(time.time()) - 3600}
+    site.cluster.set()
+    assert verdicts(ask(site.login, "1", "--prometheus", server.url)) == {1: {}}
+
+
+def test_an_epilog_gets_a_summary_with_no_squeue(site):
+    node = site.add_node("n1")
+    agent = site.serve(node)
+    run_and_end(site, node, agent)
+    env = {"PATH": str(node.directory), "GPUMETER_NODE_AGENT": f"{{address}}:{agent.port}"}
+    text = words(node.run("job", "1", env=env))
+    assert "Job 1 of alpha" in text
+    assert "100% idle" in text
+    assert "GPU 6 on n1 was unused" in text
+
+
+def test_the_ledger_has_a_job_whole_after_a_restart(site):
+    node = site.add_node("n1", load(6, 90))
+    job = node.slurm.start(1, "gpu:1(IDX:0)")
+    agent = site.serve(node)
+    before = agent.wait(lambda scrape: scrape.total(SECONDS, workload=1) > 2).total(SECONDS, workload=1)
+    agent.stop()
+    agent = site.serve(node)
+    wait_holders(agent, {1: {6}})
+    node.slurm.end(job, forgotten=True)
+    after = wait_holders(agent, {}).total(SECONDS, workload=1)
+    [whole] = ask(site.login, "1")["jobs"][0]["gpus"]
+    assert whole["gpu_seconds"] >= before + after - 0.01
+
+    def check(*arguments):
+        answer = ask(site.login, "1", *arguments)
+        [gpu] = answer["jobs"][0]["gpus"]
+        assert (gpu["node"], gpu["gpu"], gpu["verdict"], answer["simulated"]) == ("n1", 6, "busy", True)
+        assert (gpu["model"], gpu["memory_total_bytes"]) == (whole["model"], whole["memory_total_bytes"])
+        assert (gpu["gpu_seconds"], gpu["mean_utilization_ratio"]) == pytest.approx((whole["gpu_seconds"], 0.9), 0.01)
+        return answer
+
+    agent.stop()
+    agent = site.serve(node)
+    assert check()["troubles"] == []
+    site.cluster.set(jobs=[])
+    assert check("--agent", agent.url)["jobs"][0]["user"] == "alpha"
+
+
+def test_the_store_has_a_job_when_no_agent_runs(site, closed_port):
+    node = site.add_node("n1")
+    agent = site.serve(node)
+    held = run_and_end(site, node, agent)
+    agent.stop()
+    node.env["GPUMETER_NODE_AGENT"] = f"127.0.0.1:{closed_port}"
+    for jobs in (site.cluster.state["jobs"], []):
+        site.cluster.set(jobs=jobs)
+        answer = ask(node, "1")
+        assert verdicts(answer) == {1: {("n1", 6): "unused"}}
+        assert answer["jobs"][0]["gpus"][0]["idle_gpu_seconds"] == pytest.approx(held, 0.01)
+
+
+def test_a_closed_ledger_is_named_with_its_cure(site):
+    """An agent opens its ledger to loopback, so a stand-in refuses here."""
+    document = site.add_node("n1").serve().get("/api/v1/node").body
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if self.path == "/api/v1/node" else 403)
+            self.end_headers()
+            self.wfile.write(document if self.path == "/api/v1/node" else b"forbidden")
+
+    site.cluster.finish(site.cluster.submit(1, {"n1": "gpu:1(IDX:0)"}))
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            site.place("n1", server.server_port)
+            assert "--open-ledger" in words(site.login.run("job", "1"))
+        finally:
+            server.shutdown()
