@@ -44,7 +44,7 @@ static void judge(struct agent *agent, struct gpu *gpu)
 {
     size_t count = gpu->verdict.issue_count;
     AUTO_FREE struct issue *before = count ? allocate(count, sizeof(*before)) : NULL;
-    if (before)
+    if (count)
         memcpy(before, gpu->verdict.issues, count * sizeof(*before));
     struct health_options options = health_options_of(agent);
     health_judge(&agent->snapshot, gpu, &options);

@@ -1,5 +1,7 @@
 """Pods as owners, with a stand-in for the kubelet. tests/cluster has the real one."""
 
+import time
+
 import grpc
 import pytest
 from pytest import approx
@@ -87,15 +89,17 @@ def test_56_mig_pods_are_named_and_scrapes_reach_neither_the_driver_nor_the_kube
     places = [(gpu, instance) for gpu in range(8) for instance in range(1, 8)]
     pods = [Pod(f"p{g}-{i}", [node.sim.mig_uuid(g, i)], resource="nvidia.com/mig-1g.10gb") for g, i in places]
     node.kubelet.set_pods(*pods, Pod("lost", ["MIG-00000000-0000-4000-8000-000000000000"]))
+    started = time.monotonic()
     page = node.start("-k", "--sample-interval=1h").until(lambda page: len(page.roles()) == 56)
 
     assert page.source(UNRESOLVED) == 1
     found = {labels["pod"]: (labels["gpu"], labels["GPU_I_ID"]) for _, labels, _ in page.select("DCGM_FI_DEV_FB_USED")}
     assert found == {f"p{gpu}-{instance}": (str(gpu), str(instance)) for gpu, instance in places}
-    before = node.sim.calls("nvmlDevice*"), node.kubelet.calls
+    before = node.sim.calls("nvmlDevice*")
     for _ in range(100):
         node.agent.get("/metrics")
-    assert (node.sim.calls("nvmlDevice*"), node.kubelet.calls) == before
+    assert node.sim.calls("nvmlDevice*") == before
+    assert node.kubelet.calls <= 1 + (time.monotonic() - started) / 10  # the longest time between polls
 
 
 @pytest.mark.parametrize("node", ["a100-mig"], indirect=True)

@@ -151,7 +151,8 @@ static void on_pods(const char *problem, void *context)
         problem = "the kubelet is starting, and does not list its pods yet";
     end_call(kubelet, problem ? NULL : &kubelet->pods);
     /* Half a sample early, so that the round at the end of the period finds it due. */
-    kubelet->next_call = now + period(kubelet) - kubelet->context->snapshot->sample_interval / 2;
+    int64_t interval = kubelet->context->snapshot->sample_interval;
+    kubelet->next_call = now + period(kubelet) - (interval < period(kubelet) ? interval / 2 : 0);
     if (problem) {
         fail(kubelet, problem);
         return;
