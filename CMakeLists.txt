@@ -16,6 +16,7 @@ endif()
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g") # assertions stay on
 include(cmake/embed.cmake)
 include(cmake/flags.cmake)
+include(cmake/terminal.cmake)
 include(cmake/page.cmake)
 
 find_package(Threads REQUIRED)
@@ -41,6 +42,7 @@ embed_archive(core PAGE ${PAGE_FILES})
 target_include_directories(core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
 target_compile_definitions(core PUBLIC GPUMETER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(core PUBLIC PkgConfig::DEPENDENCIES ${DEFLATE_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
+link_terminal(core)
 
 add_executable(gpumeter src/cli/main.c)
 target_link_libraries(gpumeter PRIVATE core)

@@ -17,6 +17,7 @@ static const struct {
     {"release", command_release, "Have the agent close every device handle"},
     {"resume", command_resume, "Have the agent take the GPUs again"},
     {"forget", command_forget, "Have the agent forget a missing GPU, or a GPU's past faults"},
+    {"top", command_top, "Show the GPUs live, with graphs, owners and health"},
     {"ps", command_ps, "List the GPUs, and who holds and uses them"},
     {"which", command_which, "Say which GPUs this Slurm job got"},
     {"job", command_job, "Show how your Slurm jobs use their GPUs"},

@@ -1,0 +1,17 @@
+# link_terminal(TARGET) gives `gpumeter top` ncurses, and a description of a terminal for machines that have none.
+function(link_terminal target)
+  pkg_check_modules(NCURSES REQUIRED ncursesw)
+  target_link_libraries(${target} PUBLIC ${NCURSES_LINK_LIBRARIES}) # its flags would redefine _XOPEN_SOURCE for all
+  target_include_directories(${target} SYSTEM PUBLIC ${NCURSES_INCLUDE_DIRS})
+
+  # ncurses takes a compiled description, in base 64, in place of a folder's name.
+  set(source ${CMAKE_SOURCE_DIR}/src/cli/top/fallback.terminfo)
+  find_program(TIC tic NO_CMAKE_FIND_ROOT_PATH)
+  execute_process(COMMAND ${TIC} -I -0 -Q2 ${source} OUTPUT_VARIABLE compiled)
+  string(REGEX MATCH "b64:[^ \t\n]+" compiled "${compiled}")
+  if(NOT compiled)
+    message(FATAL_ERROR "cannot compile ${source}: install tic, which is in ncurses-bin")
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  set_source_files_properties(src/cli/top/tty.c PROPERTIES COMPILE_DEFINITIONS "FALLBACK_TERMINFO=\"${compiled}\"")
+endfunction()

@@ -1,0 +1,88 @@
+/* A screen in memory. All drawing is clipped, and all text is made harmless, so callers need check neither. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+#include <wchar.h>
+
+/* A style is an ink, perhaps with the STYLE_ bits. */
+enum {
+    INK_PLAIN,
+    INK_DIM,
+    INK_LINE,
+    INK_ACCENT,
+    INK_GOOD,
+    INK_WARNING,
+    INK_BAD,
+    INK_UTILIZATION, /* a shade of INK_SM, which is drawn over it */
+    INK_SM,
+    INK_TENSOR,
+    INK_MEMORY,
+    INK_POWER,
+    INK_HEAT,
+    INK_SELECTED, /* only as paper */
+    INK_COUNT,
+
+    INK_MASK = 0x0f,
+    STYLE_BOLD = 0x10,
+    STYLE_INVERSE = 0x20,
+};
+
+struct spot {
+    wchar_t character; /* 0 under the right half of a wide one */
+    wchar_t mark;      /* a combining character, or 0 */
+    uint8_t style;
+    uint8_t paper; /* the ink behind it */
+};
+
+struct canvas {
+    int width, height;
+    bool unicode; /* else only ASCII is drawn */
+    bool shades;  /* the terminal has enough colours to tell layers apart by colour alone */
+    struct spot *spots;
+};
+
+/* Blanks it, at this size. */
+void canvas_reset(struct canvas *canvas, int width, int height);
+void canvas_done(struct canvas *canvas);
+#define AUTO_CANVAS __attribute__((cleanup(canvas_done)))
+/* Appends its lines as plain UTF-8, without trailing blanks. */
+void canvas_add_text(struct buffer *out, const struct canvas *canvas);
+
+struct area {
+    struct canvas *canvas;
+    int x, y, width, height;
+};
+
+struct area canvas_area(struct canvas *canvas);
+
+/* Each cuts a strip off one side of `area`, or what is left of it, and returns the strip. */
+struct area take_top(struct area *area, int rows);
+struct area take_bottom(struct area *area, int rows);
+struct area take_left(struct area *area, int columns);
+struct area take_right(struct area *area, int columns);
+
+void area_put(struct area area, int x, int y, wchar_t glyph, unsigned style, unsigned paper);
+void area_fill(struct area area, wchar_t glyph, unsigned style);
+void area_highlight(struct area area);
+/* Shows `from`, beginning with its line `first`. */
+void area_copy(struct area area, const struct canvas *from, int first);
+
+/* Both write on the first line, and take the columns used from `line`. Text that does not fit ends in an ellipsis. */
+void area_print(struct area *line, unsigned style, const char *format, ...) PRINTF_LIKE(3, 4);
+void area_print_right(struct area *line, unsigned style, const char *text);
+/* Writes a paragraph behind `indent` blanks on its further lines, and takes the lines used from `area`. */
+void area_wrap(struct area *area, unsigned style, int indent, const char *text);
+/* The columns that area_print needs. */
+int printed_width(const char *text);
+
+static inline int at_most(int value, int most)
+{
+    return value > most ? most : value;
+}
+
+static inline int at_least(int value, int least)
+{
+    return value < least ? least : value;
+}

@@ -1,0 +1,220 @@
+#include "cli/top/tty.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define NCURSES_WIDECHAR 1
+#include <curses.h>
+#include <fcntl.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <sys/ioctl.h>
+
+enum {
+    SIDE_LIMIT = 1000,
+    ESCAPE_WAIT_MILLISECONDS = 50,
+    CONTROL_L = 0x0c,
+};
+
+/* Middle tones, which read on both dark and light backgrounds. */
+static const struct {
+    short of_256, of_8;
+    attr_t plain; /* without shades */
+} palette[INK_COUNT] = {
+    [INK_PLAIN] = {-1, -1},
+    [INK_DIM] = {244, -1, A_DIM},
+    [INK_LINE] = {240, -1, A_DIM},
+    [INK_ACCENT] = {74, COLOR_CYAN},
+    [INK_GOOD] = {71, COLOR_GREEN},
+    [INK_WARNING] = {172, COLOR_YELLOW},
+    [INK_BAD] = {203, COLOR_RED, A_BOLD},
+    [INK_UTILIZATION] = {23, COLOR_GREEN},
+    [INK_SM] = {36, COLOR_GREEN},
+    [INK_TENSOR] = {79, COLOR_CYAN},
+    [INK_MEMORY] = {67, COLOR_BLUE},
+    [INK_POWER] = {97, COLOR_MAGENTA},
+    [INK_HEAT] = {66, COLOR_CYAN},
+    [INK_SELECTED] = {236, -1},
+};
+#define PLAIN_ON_SELECTED 255 /* the user's own ink may be dark */
+
+struct tty {
+    SCREEN *screen;
+    bool color, shades;
+    int real_errors, held_errors; /* -1 unless standard error is held back */
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+bool tty_choose_characters(void)
+{
+    const char *wanted = variable("LC_ALL") ?: variable("LC_CTYPE") ?: variable("LANG") ?: "";
+    const char *term = variable("TERM") ?: "";
+    /* ssh and containers pass on the names of locales that are not installed. */
+    if (!setlocale(LC_CTYPE, "") && (strcasestr(wanted, "utf-8") || strcasestr(wanted, "utf8")))
+        setlocale(LC_CTYPE, "C.UTF-8");
+    /* The fonts of consoles lack the blocks that graphs are made of. */
+    if (equal(nl_langinfo(CODESET), "UTF-8") && !equal(term, "linux") && !starts_with(term, "vt"))
+        return true;
+    setlocale(LC_CTYPE, "C");
+    return false;
+}
+
+static SCREEN *open_screen(void)
+{
+    const char *term = variable("TERM");
+    if (!term || equal(term, "dumb"))
+        return NULL;
+    SCREEN *screen = newterm(term, stdout, stdin);
+    if (!screen && setenv("TERMINFO", FALLBACK_TERMINFO, 1) == 0)
+        screen = newterm("gpumeter", stdout, stdin);
+    if (screen && !tigetstr("cup")) {
+        endwin();
+        delscreen(screen);
+        return NULL;
+    }
+    return screen;
+}
+
+static short pair_of(unsigned ink, unsigned paper)
+{
+    return (short)(paper * INK_COUNT + ink);
+}
+
+static void choose_colors(struct tty *tty)
+{
+    tty->color = !variable("NO_COLOR") && has_colors() && start_color() == OK && use_default_colors() == OK;
+    /* With more than 256, the numbers are RGB values and not places in the palette. */
+    tty->shades = tty->color && COLORS == 256 && COLOR_PAIRS >= INK_COUNT * INK_COUNT;
+    for (unsigned ink = 0; tty->color && ink < INK_COUNT; ink++) {
+        init_pair(pair_of(ink, INK_PLAIN), palette[ink].of_8, -1);
+        for (unsigned paper = 0; tty->shades && paper < INK_COUNT; paper++)
+            init_pair(pair_of(ink, paper), (short)(!ink && paper ? PLAIN_ON_SELECTED : palette[ink].of_256),
+                      palette[paper].of_256);
+    }
+}
+
+/* A line from the log or the driver would tear the screen. What the pipe cannot hold is dropped. */
+static void hold_errors(struct tty *tty)
+{
+    int ends[2];
+    if (!isatty(STDERR_FILENO) || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+        return;
+    tty->held_errors = ends[0];
+    tty->real_errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    dup2(ends[1], STDERR_FILENO);
+    close(ends[1]);
+}
+
+static void release_errors(const struct tty *tty)
+{
+    if (tty->held_errors < 0)
+        return;
+    char text[4096];
+    dup2(tty->real_errors, STDERR_FILENO);
+    for (ssize_t length; (length = read(tty->held_errors, text, sizeof(text))) > 0;)
+        write_all(STDERR_FILENO, text, (size_t)length);
+    close(tty->held_errors);
+    close(tty->real_errors);
+}
+
+struct tty *tty_open(void)
+{
+    SCREEN *screen = open_screen();
+    if (!screen)
+        return NULL;
+    struct tty *tty = allocate(1, sizeof(*tty));
+    *tty = (struct tty){screen, .real_errors = -1, .held_errors = -1};
+    cbreak();
+    noecho();
+    keypad(stdscr, true);
+    nodelay(stdscr, true);
+    typeahead(-1);
+    set_escdelay(ESCAPE_WAIT_MILLISECONDS);
+    curs_set(0);
+    choose_colors(tty);
+    hold_errors(tty);
+    return tty;
+}
+
+void tty_close(struct tty *tty)
+{
+    endwin();
+    delscreen(tty->screen);
+    release_errors(tty);
+    free(tty);
+}
+
+void tty_prepare(const struct tty *tty, struct canvas *canvas)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col) {
+        int rows = at_most(size.ws_row, SIDE_LIMIT), columns = at_most(size.ws_col, SIDE_LIMIT);
+        if (is_term_resized(rows, columns) && resize_term(rows, columns) == OK)
+            clearok(curscr, true);
+    }
+    canvas->shades = tty->shades;
+    canvas_reset(canvas, at_most(COLS, SIDE_LIMIT), at_most(LINES, SIDE_LIMIT));
+}
+
+static void show_spot(const struct tty *tty, const struct spot *spot, int x, int y)
+{
+    unsigned ink = spot->style & INK_MASK;
+    attr_t attributes = (spot->style & STYLE_BOLD ? A_BOLD : 0) | (spot->style & STYLE_INVERSE ? A_REVERSE : 0);
+    if (!tty->shades)
+        attributes |= spot->paper == INK_SELECTED ? A_BOLD : palette[ink].plain;
+    short pair = (short)(tty->color ? pair_of(ink, tty->shades ? spot->paper : INK_PLAIN) : 0);
+    cchar_t cell;
+    if (setcchar(&cell, (wchar_t[]){spot->character, spot->mark, 0}, attributes, pair, NULL) == OK)
+        mvadd_wch(y, x, &cell);
+}
+
+void tty_show(const struct tty *tty, const struct canvas *canvas)
+{
+    erase();
+    for (int i = 0; i < canvas->width * canvas->height; i++) {
+        if (canvas->spots[i].character)
+            show_spot(tty, &canvas->spots[i], i % canvas->width, i / canvas->width);
+    }
+    refresh();
+}
+
+int tty_read_key(void)
+{
+    static const struct {
+        int kind;
+        wint_t code;
+        enum key key;
+    } keys[] = {
+        {KEY_CODE_YES, KEY_UP, PRESS_UP},
+        {KEY_CODE_YES, KEY_DOWN, PRESS_DOWN},
+        {KEY_CODE_YES, KEY_LEFT, PRESS_LEFT},
+        {KEY_CODE_YES, KEY_RIGHT, PRESS_RIGHT},
+        {KEY_CODE_YES, KEY_PPAGE, PRESS_PAGE_UP},
+        {KEY_CODE_YES, KEY_NPAGE, PRESS_PAGE_DOWN},
+        {KEY_CODE_YES, KEY_HOME, PRESS_HOME},
+        {KEY_CODE_YES, KEY_END, PRESS_END},
+        {KEY_CODE_YES, KEY_BTAB, PRESS_BACK_TAB},
+        {KEY_CODE_YES, KEY_ENTER, PRESS_ENTER},
+        {KEY_CODE_YES, KEY_BACKSPACE, PRESS_BACKSPACE},
+        {OK, '\n', PRESS_ENTER},
+        {OK, '\b', PRESS_BACKSPACE},
+        {OK, 0x7f, PRESS_BACKSPACE},
+        {OK, 0x1b, PRESS_ESCAPE},
+    };
+    wint_t code;
+    int kind = get_wch(&code);
+    if (kind == ERR)
+        return PRESS_NONE;
+    if (kind == OK && code == CONTROL_L)
+        clearok(curscr, true);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (keys[i].kind == kind && keys[i].code == code)
+            return (int)keys[i].key;
+    }
+    return kind == OK && code < PRESS_NONE ? (int)code : PRESS_OTHER;
+}
