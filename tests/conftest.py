@@ -11,6 +11,7 @@ import pytest
 from support.agent import Machine
 from support.prometheus import Prometheus
 from support.sim import Sim
+from support.terminal import Terminal
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -72,6 +73,13 @@ def prometheus(tmp_path):
 
     with contextlib.ExitStack() as cleanup:
         yield start
+
+
+@pytest.fixture
+def terminal():
+    """terminal(machine, "--agent", url) runs `gpumeter top` in tmux."""
+    with contextlib.ExitStack() as cleanup:
+        yield lambda *arguments, **options: cleanup.enter_context(contextlib.closing(Terminal(*arguments, **options)))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,0 +1,130 @@
+"""`gpumeter top` and `ps` on several agents, and on a Slurm job."""
+
+import http.server
+import json
+import os
+import signal
+import threading
+import time
+
+import pytest
+
+from support.slurm_fixture import Cluster, Node
+
+
+def serve(machine, name, changes=None):
+    return machine("h100x8", {"gpus": 1} | (changes or {})).serve(env={"NODE_NAME": name})
+
+
+@pytest.fixture
+def stand_in():
+    """stand_in(answer) is the URL of a server that answers each path with `answer(path)` as JSON, or 404 for None."""
+    servers = []
+
+    def start(answer):
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                document = answer(self.path)
+                self.send_response(404 if document is None else 200)
+                self.end_headers()
+                self.wfile.write(json.dumps(document).encode())
+
+            def log_message(self, *_):
+                pass
+
+        servers.append(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=servers[-1].serve_forever, args=(0.02,)).start()
+        return f"http://127.0.0.1:{servers[-1].server_port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def test_an_agent_that_hangs_or_ends_costs_only_its_rows(machine, terminal):
+    good, bad = serve(machine, "good", {"gpu0.power": 111}), serve(machine, "bad", {"gpu0.power": 222})
+    with_password = bad.url.replace("//", "//me:secret@")
+    top = terminal(good.machine, f"--agent={good.url},{with_password},{good.url}", "--interval=100ms", "--timeout=10m")
+    top.wait("2 nodes  2 GPUs  2 free  333 W", "good +0 .* 111 W", "bad +0 .* 222 W")
+    os.kill(bad.pid, signal.SIGSTOP)
+    try:
+        good.sim.set({"gpu0.power": 123})
+        top.wait("1 not answering", "bad +no fresh answer", "good +0 .* 123 W", without=["222 W"])
+        top.press("?")
+        top.wait("Keys and words")
+        top.press("Escape")
+    finally:
+        os.kill(bad.pid, signal.SIGCONT)
+    top.wait("bad +0 .* 222 W", without=["not answering"])
+    bad.stop()
+    top.wait(f"bad .*{bad.port}", "123 W", without=["222 W", "secret"])
+    result = good.machine.run("top", "--agent", good.url, "--agent", with_password)
+    assert result.returncode == 1 and "123 W" in result.stdout and "secret" not in result.stdout
+
+
+def test_a_repeated_answer_is_not_the_present(machine, terminal, stand_in):
+    agent = serve(machine, "cached", {"gpu0.power": 222})
+    document = agent.node()
+    top = terminal(agent.machine, "--agent", stand_in({"/api/v1/node": document}.get), "--interval=100ms", "--range=1h")
+    top.wait("222 W", "the agent keeps no history")
+    top.wait("no fresh answer", without=["222 W"])
+
+
+def test_eighty_gpus_scroll(machine, terminal, stand_in):
+    agent = machine("demo").serve()
+    document = agent.node()
+
+    def answer(path):
+        _, name, route = path.split("/", 2)
+        return document | {"hostname": name, "time": time.time()} if route == "api/v1/node" else None
+
+    url = stand_in(answer)
+    top = terminal(agent.machine, *(f"--agent={url}/rack{number}" for number in range(1, 11)), size=(160, 45))
+    top.wait("10 nodes  80 GPUs", r"Events( +[▁-█]{8}){10}$", r"rows 1 to \d+ of 80", r"^▸ rack1 +0 ")
+    top.press("End")
+    top.wait("to 80 of 80", r"^▸ rack10 +7 ", "rack10 GPU 7")
+    top.press("s", "r")
+    top.wait("NODE▼", r"^▸ rack10 +0 ")
+
+
+def test_ps_asks_all_agents_at_once_and_names_one_that_is_something_else(machine, stand_in):
+    agent = serve(machine, "real")
+    document, everyone = agent.node(), threading.Barrier(3, timeout=30)
+
+    def answer(path):
+        everyone.wait()
+        name = path.split("/")[1]
+        return {} if name == "other" else document | {"hostname": name}
+
+    url = stand_in(answer)
+    result = agent.machine.run("ps", f"--agent={url}/b,{url}/other,{url}/a", "--format=json", "--timeout=60s")
+    assert [row["hostname"] for row in json.loads(result.stdout)] == ["b", "a"]
+    assert result.returncode == 1 and "/other: what answers there is not a gpumeter agent" in result.stderr
+
+
+def test_a_job_shows_only_its_own_gpus_on_all_its_nodes(machine, terminal, stand_in, tmp_path):
+    cluster, agents = Cluster(tmp_path / "cluster"), {}
+    job = cluster.submit(4711, {"n1": "gpu:1(IDX:1)", "n2": "gpu:1(IDX:0)"})
+    for name in ("n1", "n2"):
+        node = Node(tmp_path / name, cluster, name, gres="Name=gpu File=/dev/nvidia[0-1]")
+        node.admit(job)
+        if name == "n1":
+            node.start(4712, "gpu:1(IDX:0)", user="beta")
+        host = machine("h100x8", {"gpus": 2, "gpu0-1.minor": "%"})
+        agents[name] = host.serve(*node.flags, env=node.env)
+        agents[name].wait_value(1, "gpumeter_workload_info", workload="4711")
+    # The agents differ by port, which a pattern cannot give.
+    url = stand_in(lambda path: agents[path.split("/")[1]].node() if path.endswith("/node") else None)
+    flags = ["--job=4711", f"--node-agent={url}/{{node}}"]
+
+    rows = json.loads(host.run("ps", *flags, "--format=json", env=cluster.env).stdout)
+    assert [(row["hostname"], row["gpu"], row["workload"]) for row in rows] == [("n1", 1, "4711"), ("n2", 0, "4711")]
+    top = terminal(host, *flags, "--interval=200ms", env=cluster.env)
+    top.wait("job 4711 on 2 nodes  2 GPUs", "n1 +1 .* alpha/4711", "n2 +0 .* alpha/4711", without=["beta"])
+    node.end(job)
+    top.wait("n2 +Job 4711 is not seen to hold a GPU here")
+
+    for command in ("ps", "top"):
+        assert "job 4711 is COMPLETED" in host.run(command, *flags, env=cluster.env).stderr
+        assert "knows no job 99" in host.run(command, "--job=99", env=cluster.env).stderr
