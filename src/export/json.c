@@ -127,6 +127,7 @@ static void write_gpu(struct buffer *out, const struct workloads *workloads, con
     write_xids(out, workloads, gpu);
     json_write_gpu_time(out, workloads, gpu);
     json_put_number(out, "energy_joules", gpu->counters.has_energy ? gpu->counters.energy : NAN);
+    json_put_number(out, "temperature_margin_celsius", readings_number(&gpu->readings, READING_TEMPERATURE_MARGIN));
     json_open(out, "clock_events", '[');
     for (unsigned bit = 0; bit < CLOCK_EVENT_COUNT; bit++) {
         if (readings_bits(&gpu->readings, READING_CLOCK_EVENTS) >> bit & 1)

@@ -1,0 +1,207 @@
+// Which charts there are: a line for each GPU, or for one GPU its readings with their least and most.
+import { Chart } from "./chart.js";
+import { byId, el, patch } from "./dom.js";
+import { DASH, GIB, celsius, duration, megahertz, moment, number, percent, sentence, watts } from "./format.js";
+import { range } from "./range.js";
+import { levelsOf } from "./thresholds.js";
+
+/** @typedef {import("./chart.js").Plot} Plot */
+/** @typedef {import("./chart.js").Line} Line */
+/**
+ * @typedef {object} Subject
+ * @property {string} title
+ * @property {string} reading
+ * @property {string} color
+ * @property {Plot["format"]} format
+ * @property {(gpu: Gpu) => number | undefined} [top]
+ * @property {import("./thresholds.js").Quantity} [quantity]
+ * @property {number} [unit] what the values are divided by, so that the axis has round numbers
+ */
+
+const POINTS = 240;
+const SERIES_COLORS = 8;
+const RATIO = { format: percent, top: () => 1 };
+
+/** @satisfies {Record<string, Subject>} */
+const SUBJECTS = {
+  utilization: { title: "Utilisation", reading: "utilization_ratio", color: "blue", quantity: "utilization", ...RATIO },
+  sm: { title: "SM activity", reading: "sm_active_ratio", color: "teal", ...RATIO },
+  tensor: { title: "Tensor activity", reading: "tensor_active_ratio", color: "violet", ...RATIO },
+  memory: {
+    title: "Memory",
+    reading: "memory_used_bytes",
+    color: "violet",
+    quantity: "memory",
+    unit: GIB,
+    format: (amount) => number(amount, amount != null && amount < 1 ? 2 : 1, " GiB"),
+    top: (gpu) => gpu.readings.memory_total_bytes,
+  },
+  power: {
+    title: "Power",
+    reading: "power_watts",
+    color: "series1",
+    quantity: "power",
+    format: watts,
+    top: (gpu) => gpu.readings.power_limit_watts,
+  },
+  temperature: {
+    title: "Temperature",
+    reading: "temperature_celsius",
+    color: "series3",
+    quantity: "temperature",
+    format: celsius,
+    top: (gpu) => (levelsOf("temperature", gpu).critical ?? 0) + 3,
+  },
+  clock: {
+    title: "SM clock",
+    reading: "sm_clock_hertz",
+    color: "teal",
+    format: megahertz,
+    top: (gpu) => gpu.readings.max_sm_clock_hertz,
+  },
+  fan: { title: "Fan", reading: "fan_speed_ratio", color: "series5", ...RATIO },
+  memoryBusy: { title: "Memory busy", reading: "memory_busy_ratio", color: "series5", ...RATIO },
+  encoder: { title: "Encoder", reading: "encoder_utilization_ratio", color: "series1", ...RATIO },
+  decoder: { title: "Decoder", reading: "decoder_utilization_ratio", color: "series3", ...RATIO },
+};
+const HEADLINE = [
+  SUBJECTS.utilization,
+  SUBJECTS.sm,
+  SUBJECTS.tensor,
+  SUBJECTS.memory,
+  SUBJECTS.power,
+  SUBJECTS.temperature,
+];
+
+/** @type {Map<string, Chart>} */
+const charts = new Map();
+
+/** @type {(subject: Subject, recorded: Recorded, more?: {label?: string, color?: string, band?: boolean}) => Line[]} */
+function lineOf({ title, reading, color: own, unit = 1 }, recorded, { label = title, color = own, band = false } = {}) {
+  const points = recorded[reading];
+  if (!points) return [];
+  /** @param {Points} values */
+  const scaled = (values) => values.map((value) => value && value / unit);
+  return [
+    { label, color, mean: scaled(points.mean), ...(band && { min: scaled(points.min), max: scaled(points.max) }) },
+  ];
+}
+
+/** @type {(subject: Subject, gpus: Gpu[], lines: Line[], title?: string) => Plot} */
+function plotOf(subject, gpus, lines, title = subject.title) {
+  const { quantity, format, top, unit = 1 } = subject;
+  const levels = gpus.filter((gpu) => gpu.up).map((gpu) => (quantity ? levelsOf(quantity, gpu) : {}));
+  // A threshold is drawn only if it holds for every line.
+  const [warning, critical] = /** @type {const} */ (["warning", "critical"]).map((name) => {
+    const level = levels[0]?.[name];
+    return level != null && levels.every((other) => other[name] === level) ? level / unit : undefined;
+  });
+  const highest = Math.max(0, ...gpus.map((gpu) => top?.(gpu) ?? 0)) / unit;
+  return { title, lines, format, top: highest, floats: quantity === "temperature", levels: { warning, critical } };
+}
+
+/** @type {(reply: HistoryReply, gpus: Gpu[]) => Plot[]} */
+function plotsOfAll(reply, gpus) {
+  return [...HEADLINE, SUBJECTS.clock, SUBJECTS.fan]
+    .map((subject) => {
+      const lines = reply.gpus.flatMap(({ gpu, readings }) =>
+        lineOf(subject, readings, { label: `GPU ${gpu}`, color: `series${gpu % SERIES_COLORS}` }),
+      );
+      return plotOf(subject, gpus, lines);
+    })
+    .filter(({ lines }) => lines.length)
+    .slice(0, HEADLINE.length);
+}
+
+/** @type {(reply: HistoryReply, gpu: Gpu) => Plot[]} */
+function plotsOfOne(reply, gpu) {
+  const { readings = {}, instances = [] } = reply.gpus.find(({ uuid }) => uuid === gpu.uuid) ?? {};
+  const { utilization, sm, tensor, memory, power, temperature, clock, fan, memoryBusy, encoder, decoder } = SUBJECTS;
+  /** @type {(title: string, subjects: Subject[]) => Plot} */
+  const together = (title, subjects) => {
+    const known = subjects.filter(({ reading }) => readings[reading]);
+    const lines = known.flatMap((subject) => lineOf(subject, readings, { band: known.length === 1 }));
+    return plotOf(subjects[0], [gpu], lines, known.length === 1 ? known[0].title : title);
+  };
+  /** @param {Subject} subject */
+  const byInstance = ({ title, reading, format, unit, color }) => {
+    const bare = { title: `${title} by MIG instance`, reading, format, unit, color };
+    const lines = instances.flatMap(({ mig, profile, readings: own }, index) =>
+      lineOf(bare, own, { label: `${profile} #${mig}`, color: `series${index % SERIES_COLORS}` }),
+    );
+    return plotOf(bare, [], lines);
+  };
+  const coded = [encoder, decoder].some(({ reading }) => readings[reading]?.max.some(Boolean));
+  return [
+    together("Activity", [utilization, sm, tensor]),
+    byInstance(sm),
+    byInstance(memory),
+    ...[memory, power, temperature, clock, readings[fan.reading] ? fan : memoryBusy].map((subject) =>
+      together("", [subject]),
+    ),
+    together("Video", coded ? [encoder, decoder] : [{ ...encoder, reading: "" }]),
+  ].filter(({ lines }) => lines.length);
+}
+
+/** @type {(plots: Plot[], times: number[]) => void} */
+function showCharts(plots, times) {
+  for (const [title, chart] of charts) {
+    if (plots.some((plot) => plot.title === title)) continue;
+    chart.remove();
+    charts.delete(title);
+  }
+  const parent = byId("charts");
+  plots.forEach((plot, index) => {
+    const chart = charts.get(plot.title) ?? new Chart(plot);
+    charts.set(plot.title, chart);
+    if (parent.children[index] !== chart.element) parent.insertBefore(chart.element, parent.children[index] ?? null);
+    chart.show(plot, times);
+  });
+}
+
+/** @type {(reply: HistoryReply, gpus: Gpu[], drawn: boolean) => import("./dom.js").Child[]} */
+function notes(reply, gpus, drawn) {
+  const span = `${moment(reply.from)} ${DASH} ${moment(reply.to)}`;
+  const absent = HEADLINE.filter(({ reading }) => !reply.gpus.some(({ readings }) => readings[reading])).map(
+    ({ title, reading }) => `${title}: ${gpus[0]?.missing[reading] ?? "not read in this range"}.`,
+  );
+  return [
+    drawn
+      ? el(
+          "p.note",
+          `${span}, in steps of ${duration(reply.step)}. Drag over a chart to zoom. A gap is time with no reading.`,
+        )
+      : el(
+          "p.empty.panel",
+          `Nothing was recorded in this range (${span}). The agent was not running, or was not reading this GPU.`,
+        ),
+    drawn && absent.length > 0 && el("p.note", `Not charted. ${absent.join(" ")}`),
+    !range().valid &&
+      el(
+        "p.note.warning",
+        "The range in the address was ignored: from and to must be Unix seconds, with from before to.",
+      ),
+    reply.problem && el("p.note.warning", `History is not being saved. ${sentence(reply.problem)}`),
+  ];
+}
+
+/** @param {Gpu | undefined} only */
+export function historyPath(only) {
+  const { from, to } = range();
+  return `api/v1/history?from=${from}&to=${to}&points=${POINTS}${only ? `&gpu=${only.gpu}&mig=1` : ""}`;
+}
+
+/** @type {(answer: Answer<HistoryReply>, gpus: Gpu[]) => void} */
+export function showHistory(answer, gpus) {
+  const { reply } = answer;
+  if (!reply) {
+    showCharts([], []);
+    return patch(byId("history-notes"), el("p.empty.panel", `The history cannot be shown. ${sentence(answer.error)}`));
+  }
+  const plots = gpus.length === 1 ? plotsOfOne(reply, gpus[0]) : plotsOfAll(reply, gpus);
+  showCharts(
+    plots,
+    Array.from({ length: reply.points }, (_, index) => reply.from + index * reply.step),
+  );
+  patch(byId("history-notes"), notes(reply, gpus, plots.length > 0));
+}

@@ -1,0 +1,170 @@
+// Ties the agent's answers and the page's address to the sections.
+import { followLinks, parameter, preference, setPreference } from "./address.js";
+import { card } from "./card.js";
+import { cost, costControls, ledgerPath } from "./cost.js";
+import { details } from "./details.js";
+import { byId, el, patch } from "./dom.js";
+import { events, eventsPath } from "./events.js";
+import { Feed, ask } from "./feed.js";
+import { historyPath, showHistory } from "./history.js";
+import { listenToKeys } from "./keyboard.js";
+import { addressNotices, connectionNotice, isOtherNode, nodeNotices, otherNodeNotice } from "./notices.js";
+import { heading, overview } from "./overview.js";
+import { rangeControls, setAgentTime } from "./range.js";
+import { openThresholds } from "./threshold_dialog.js";
+import { setSiteThresholds } from "./thresholds.js";
+import { workloads } from "./workloads.js";
+
+const RECENT_PATH = "api/v1/history?from=-120&points=60&readings=utilization_ratio,engine_active_ratio,sm_active_ratio";
+const NODE_PATIENCE_MS = 4000;
+const priceField = /** @type {HTMLInputElement} */ (byId("price"));
+
+/** @type {NodeState | undefined} the last that the agent sent, however long ago */
+let lastNode;
+let connected = false;
+
+/** @type {Feed<NodeState>} */
+const nodeFeed = new Feed({ pause: () => 1, onAnswer: onNode, patience: NODE_PATIENCE_MS });
+/** @type {Feed<HistoryReply>} */
+const recentFeed = new Feed({ pause: () => 2, onAnswer: renderNode });
+/** @type {Feed<HistoryReply>} */
+const historyFeed = new Feed({ pause: ({ step }) => Math.min(60, Math.max(2, step)), onAnswer: renderHistory });
+/** @type {Feed<EventsReply>} */
+const eventsFeed = new Feed({ pause: () => 3, onAnswer: renderEvents });
+/** @type {Feed<LedgerReply>} */
+const ledgerFeed = new Feed({ pause: ({ covered }) => (covered.seconds < 600 ? 3 : 30), onAnswer: renderCost });
+
+/**
+ * What stays true of a node that does not answer: which GPUs it had.
+ * @type {(node: NodeState) => NodeState}
+ */
+function withoutReadings(node) {
+  /** @type {Partial<Gpu>} */
+  const blank = {
+    up: false,
+    status: "offline",
+    status_detail: "",
+    health: "unknown",
+    state: "unknown",
+    energy_joules: null,
+    issues: [],
+    readings: {},
+    missing: {},
+  };
+  return { ...node, workloads: [], gpus: node.gpus.map((gpu) => ({ ...gpu, ...blank })) };
+}
+
+function view() {
+  const node = lastNode && (connected ? lastNode : withoutReadings(lastNode));
+  const gpus = node && !isOtherNode(node) ? node.gpus : [];
+  const wanted = parameter("gpu").toLowerCase();
+  const chosen = gpus.find(({ gpu, uuid }) => wanted && (wanted === String(gpu) || wanted === uuid.toLowerCase()));
+  return { node, gpus, chosen, shown: chosen ? [chosen] : gpus };
+}
+
+/** @type {(node: NodeState, chosen: Gpu | undefined) => import("./dom.js").Child[]} */
+function notices(node, chosen) {
+  if (isOtherNode(node)) return [otherNodeNotice(node)];
+  return [...(connected ? nodeNotices(node) : []), ...addressNotices(node, chosen)];
+}
+
+function renderNode() {
+  const { node, gpus, chosen, shown } = view();
+  const failure = nodeFeed.answer && !nodeFeed.answer.reply && connectionNotice(nodeFeed.answer.error, lastNode?.time);
+  patch(byId("notices"), failure, node && notices(node, chosen));
+  patch(
+    byId("flags"),
+    node?.simulated && el("span.chip.simulated", { title: "These GPUs do not exist" }, "Simulated data"),
+    nodeFeed.answer && el(connected ? "span.health.ok" : "span.health.failed", connected ? "Live" : "Offline"),
+  );
+  if (!node) return;
+  document.title = [chosen && `GPU ${chosen.gpu}`, node.hostname, "gpumeter"].filter(Boolean).join(" · ");
+  patch(byId("version"), `gpumeter ${node.version}`);
+  patch(byId("heading"), heading({ ...node, gpus }, chosen));
+  byId("content").hidden = byId("sections").hidden = isOtherNode(node);
+  byId("workloads").hidden = shown.length === 0;
+  byId("cards").classList.toggle("solo", shown.length === 1);
+  patch(byId("overview"), shown.length > 1 && overview(shown));
+  patch(
+    byId("cards"),
+    shown.map((gpu) => card(gpu, node, recentFeed.answer?.reply)),
+    shown.length === 1 && details(shown[0]),
+  );
+  patch(
+    byId("workloads-body"),
+    connected ? workloads(node, shown) : el("p.empty", "Not known while the agent does not answer."),
+  );
+  patch(byId("history-controls"), rangeControls());
+}
+
+/**
+ * Until the answer for a new choice comes, what was drawn for the old one stays, dimmed.
+ * @template Reply
+ * @param {string} id
+ * @param {Feed<Reply>} feed
+ * @param {(answer: Answer<Reply>) => void} draw
+ */
+function renderFeed(id, feed, draw) {
+  byId(id).setAttribute("aria-busy", String(feed.loading));
+  if (feed.answer && !feed.loading) draw(feed.answer);
+}
+
+function renderHistory() {
+  renderFeed("charts", historyFeed, (answer) => showHistory(answer, view().shown));
+}
+
+function renderEvents() {
+  renderFeed("events-body", eventsFeed, (answer) => patch(byId("events-body"), events(answer)));
+}
+
+function renderCost() {
+  patch(byId("cost-controls"), costControls());
+  renderFeed("cost-body", ledgerFeed, (answer) => patch(byId("cost-body"), cost(answer)));
+}
+
+function followView() {
+  const { node, chosen, shown } = view();
+  if (!node || isOtherNode(node)) return;
+  recentFeed.follow(RECENT_PATH);
+  historyFeed.follow(historyPath(shown.length === 1 ? shown[0] : undefined));
+  eventsFeed.follow(eventsPath(chosen));
+  ledgerFeed.follow(ledgerPath(chosen));
+}
+
+function onNode() {
+  const reply = nodeFeed.answer?.reply;
+  const changed = lastNode && connected !== Boolean(reply);
+  connected = Boolean(reply);
+  lastNode = reply ?? lastNode;
+  if (reply) setAgentTime(reply.time);
+  if (changed) [recentFeed, historyFeed, eventsFeed, ledgerFeed].forEach((feed) => feed.refresh());
+  document.body.classList.remove("stale");
+  followView();
+  renderNode();
+}
+
+function onViewChange() {
+  if (document.activeElement !== priceField) priceField.value = preference("price");
+  followView();
+  renderNode();
+  renderHistory();
+  renderEvents();
+  renderCost();
+}
+
+followLinks();
+listenToKeys(view);
+addEventListener("viewchange", onViewChange);
+addEventListener("themechange", renderHistory);
+// A hidden page asks for nothing, so on its return its figures are old until the next answer.
+document.addEventListener("visibilitychange", () => document.body.classList.add("stale"));
+priceField.addEventListener("input", () => setPreference("price", priceField.value.trim()));
+byId("switch-theme").addEventListener("click", () => dispatchEvent(new Event("switchtheme")));
+byId("open-thresholds").addEventListener("click", () => openThresholds(view().shown));
+byId("open-keys").addEventListener("click", () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal());
+
+/** @type {Answer<{thresholds: string}>} */
+const site = await ask("assets/site.json");
+setSiteThresholds(site.reply?.thresholds ?? "");
+nodeFeed.follow("api/v1/node");
+onViewChange();

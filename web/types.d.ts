@@ -1,0 +1,136 @@
+// What the agent sends (docs/api.md and docs/api-history.md), as far as the page reads it.
+
+declare const uPlot: typeof import("uplot");
+
+type State = "busy" | "underused" | "idle" | "free" | "unknown";
+type Severity = "ok" | "degraded" | "failed" | "unknown";
+type Seconds = Record<State, number>;
+
+interface Measured {
+  readings: Record<string, number | undefined>;
+  missing: Record<string, string | undefined>;
+}
+
+interface Instance extends Measured {
+  mig: number;
+  profile: string;
+  slices: number;
+}
+
+interface Gpu extends Measured {
+  gpu: number;
+  uuid: string;
+  model: string;
+  pci_bus_id: string;
+  unified_memory: boolean;
+  up: boolean;
+  status: string;
+  status_detail: string;
+  health: Severity;
+  issues: { issue: string; severity: Severity; since: number; evidence: string; advice: string }[];
+  state: State;
+  energy_joules: number | null;
+  temperature_margin_celsius: number | null;
+  clock_events: string[];
+  instances: Instance[];
+}
+
+interface Tenancy {
+  gpu: number;
+  role: string;
+  present: boolean;
+  mig: number[];
+  estimated: boolean;
+  state: State | null;
+  share_ratio: number | null;
+  utilization_ratio: number | null;
+  memory_used_bytes: number | null;
+  gpu_seconds: Seconds;
+  energy_joules: number | null;
+  processes: { pid: number; command: string }[];
+}
+
+interface Named {
+  kind: string;
+  owner?: string;
+  workload?: string;
+  group?: string;
+}
+
+interface Workload extends Named {
+  run: number;
+  present: boolean;
+  cpu_cores: number | null;
+  cpu_limit_cores: number | null;
+  gpus: Tenancy[];
+}
+
+interface NodeState {
+  version: string;
+  hostname: string;
+  time: number;
+  sample_interval_seconds: number;
+  simulated: boolean;
+  driver: { up: boolean; issue: string | null; detail: string; advice: string; library_version: string };
+  processes_visible: boolean;
+  owner_sources: { source: string; up: boolean; detail: string }[];
+  gpus: Gpu[];
+  workloads: Workload[];
+}
+
+type Points = (number | null)[];
+type Recorded = Record<string, { min: Points; mean: Points; max: Points } | undefined>;
+
+interface HistoryReply {
+  problem: string | null;
+  from: number;
+  to: number;
+  step: number;
+  points: number;
+  gpus: {
+    gpu: number;
+    uuid: string;
+    readings: Recorded;
+    instances?: { mig: number; profile: string; readings: Recorded }[];
+  }[];
+}
+
+interface NodeEvent {
+  time: number;
+  type: string;
+  gpu: number | null;
+  name: string;
+  severity: Severity;
+  detail: string;
+  advice: string;
+  count: number;
+}
+
+interface EventsReply {
+  truncated: boolean;
+  events: NodeEvent[];
+}
+
+interface LedgerRow extends Named {
+  model: string;
+  pooled: boolean;
+  gpu?: number;
+  gpu_seconds: Seconds;
+  sm_measured: boolean;
+  energy_joules: number | null;
+}
+
+interface LedgerReply {
+  from: number;
+  covered: { seconds: number };
+  rows: LedgerRow[];
+}
+
+/** A reply, or why there is none. `status` is 0 when the agent did not answer at all. */
+type Answer<Reply> = { reply: Reply } | { reply?: undefined; status: number; error: string };
+
+/** The levels from which a reading is amber and red. */
+interface Levels {
+  warning?: number;
+  critical?: number;
+}
