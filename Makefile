@@ -9,7 +9,7 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) >/dev/null && cmake --build 
 # $(call verify,FOLDER,PYTEST OPTIONS)
 verify = (cd $(1)/tests && ctest --output-on-failure) && GPUMETER_BUILD=$(1) $(PYTEST) $(2)
 
-.PHONY: all run tools checked lint format test test-plain test-asan test-tsan fuzz soak docs dashboards clean
+.PHONY: all run tools checked lint format test test-plain test-asan test-tsan fuzz soak docs screenshots dashboards clean
 .NOTPARALLEL:
 
 all:
@@ -60,6 +60,10 @@ docs: all
 dashboards:
 	@scripts/install-node-modules
 	node deploy/grafana/generator/main.js
+
+screenshots: all tools
+	@scripts/install-packages screenshots
+	PYTHONPATH=tests .tools/venv/bin/python scripts/page-screenshots.py
 
 clean:
 	rm -rf build build-*

@@ -5,7 +5,7 @@ import { DASH, GIB, bytes, capital, celsius, duration, modelName, number, percen
 import { watts, words, workloadName } from "./format.js";
 import { bar, rings, sparkline, stateChip } from "./gauges.js";
 import { grade, levelsOf, slowdownTemperature } from "./thresholds.js";
-import { HEALTH, absence, activityOf, brakes, verdict } from "./verdict.js";
+import { HEALTH, absence, activityOf, brakes, verdict, whyMissing } from "./verdict.js";
 
 const HOLDERS_NAMED = 2;
 
@@ -68,6 +68,13 @@ function meter(gpu, quantity, { label = capital(quantity), value, whole, format,
 }
 
 /** @param {Gpu} gpu */
+function heatLimit({ readings: { slowdown_temperature_celsius: slowdown }, temperature_margin_celsius: margin }) {
+  if (slowdown) return `slows at ${celsius(slowdown)}`;
+  if (margin == null) return "limit not known";
+  return margin < 0 ? `${celsius(-margin)} too hot` : `${celsius(margin)} to spare`;
+}
+
+/** @param {Gpu} gpu */
 function meters(gpu) {
   const { readings } = gpu;
   const slowdown = slowdownTemperature(gpu);
@@ -77,7 +84,7 @@ function meters(gpu) {
       value: readings.temperature_celsius,
       whole: Math.max(100, slowdown ?? 0),
       format: celsius,
-      remark: slowdown ? `slows at ${celsius(slowdown)}` : "limit not known",
+      remark: heatLimit(gpu),
     }),
     meter(gpu, "power", {
       value: readings.power_watts,
@@ -96,7 +103,7 @@ function meters(gpu) {
 }
 
 /**
- * Why the card shows dashes: one line for each cause.
+ * Why some of the headline readings are absent.
  * @param {Gpu} gpu
  */
 function gaps(gpu) {
@@ -108,13 +115,8 @@ function gaps(gpu) {
     power_watts: "power",
     memory_used_bytes: "memory",
   };
-  /** @type {Map<string, string[]>} */
-  const byCause = new Map();
-  for (const [reading, label] of Object.entries(labels)) {
-    const cause = gpu.missing[reading];
-    if (cause) byCause.set(cause, [...(byCause.get(cause) ?? []), label]);
-  }
-  return [...byCause].map(([cause, names]) => el("p.gap", `No ${names.join(" or ")}: ${cause}.`));
+  const causes = whyMissing(Object.entries(labels).map(([reading, label]) => [label, gpu.missing[reading]]));
+  return causes.map((text) => el("p.gap", text));
 }
 
 /** @type {(gpu: Gpu, node: NodeState) => {workload: Workload, tenancy: Tenancy}[]} */

@@ -72,6 +72,8 @@ export class Chart {
     this.#area.setAttribute("aria-label", `${plot.title} chart; the arrow keys read it`);
     this.#area.addEventListener("keydown", (event) => this.#step(event));
     this.#area.addEventListener("dblclick", () => go(moves().reset));
+    this.#caption.addEventListener("pointerover", ({ target }) => this.#highlight(target));
+    this.#caption.addEventListener("pointerleave", () => this.#highlight(null));
     this.#area.addEventListener("blur", () => this.#drawing?.setCursor({ left: -10, top: -10 }));
   }
 
@@ -79,10 +81,10 @@ export class Chart {
   show(plot, times) {
     this.#plot = plot;
     const { lines } = plot;
-    const keys = lines.map(({ label, color }) =>
+    const keys = lines.map(({ label, color }, index) =>
       el(
         "span.key",
-        { style: `--tone: var(--${color})` },
+        { style: `--tone: var(--${color})`, "data-series": index + 1 },
         lines.length > FILLED_LINES ? label.replace("GPU ", "") : label,
       ),
     );
@@ -103,6 +105,12 @@ export class Chart {
     this.element.remove();
   }
 
+  /** @param {EventTarget | null} key of the legend; anything else shows all lines alike */
+  #highlight(key) {
+    const series = key instanceof HTMLElement && key.dataset.series;
+    this.#drawing?.setSeries(series ? Number(series) : null, { focus: true });
+  }
+
   #fit() {
     const width = this.#area.clientWidth;
     if (width && width !== this.#drawing?.width) this.#drawing?.setSize({ width, height: HEIGHT });
@@ -119,7 +127,14 @@ export class Chart {
       height: HEIGHT,
       padding: [10, 18, 0, 0],
       legend: { show: false },
-      cursor: { y: false, sync: { key: "history" }, drag: { setScale: false, dist: 6 }, points: { show: false } },
+      focus: { alpha: 0.2 },
+      cursor: {
+        y: false,
+        focus: { prox: lines.length > FILLED_LINES ? 12 : -1 },
+        sync: { key: "history" },
+        drag: { setScale: false, dist: 6 },
+        points: { show: false },
+      },
       scales: { y: { range: (_, least, most) => this.#scale(least, most) } },
       axes: [
         {
@@ -131,10 +146,10 @@ export class Chart {
         },
         {
           ...axis,
-          size: 68,
+          size: 60,
           space: 32,
           grid: { stroke: cssValue("line"), width: 1 },
-          values: (_, values) => values.map((value) => this.#plot.format(value).replace(/\.0+ /, " ")),
+          values: (_, values) => values.map((value) => this.#plot.format(value).replace(/\.0+ |(\.\d)0 /, "$1 ")),
         },
       ],
       series: [{}, ...lines.map((line) => this.#series(line)), ...banded.flatMap(() => [edge, edge])],

@@ -1,9 +1,10 @@
 // Which charts there are: a line for each GPU, or for one GPU its readings with their least and most.
 import { Chart } from "./chart.js";
 import { byId, el, patch } from "./dom.js";
-import { DASH, GIB, celsius, duration, megahertz, moment, number, percent, sentence, watts } from "./format.js";
+import { DASH, GIB, celsius, duration, moment, number, percent, sentence, watts } from "./format.js";
 import { range } from "./range.js";
 import { levelsOf } from "./thresholds.js";
+import { whyMissing } from "./verdict.js";
 
 /** @typedef {import("./chart.js").Plot} Plot */
 /** @typedef {import("./chart.js").Line} Line */
@@ -25,6 +26,7 @@ const RATIO = { format: percent, top: () => 1 };
 /** @satisfies {Record<string, Subject>} */
 const SUBJECTS = {
   utilization: { title: "Utilisation", reading: "utilization_ratio", color: "blue", quantity: "utilization", ...RATIO },
+  engine: { title: "Engine activity", reading: "engine_active_ratio", color: "blue", ...RATIO },
   sm: { title: "SM activity", reading: "sm_active_ratio", color: "teal", ...RATIO },
   tensor: { title: "Tensor activity", reading: "tensor_active_ratio", color: "violet", ...RATIO },
   memory: {
@@ -56,7 +58,7 @@ const SUBJECTS = {
     title: "SM clock",
     reading: "sm_clock_hertz",
     color: "teal",
-    format: megahertz,
+    format: (hertz) => number(hertz && hertz / 1e9, 2, " GHz"),
     top: (gpu) => gpu.readings.max_sm_clock_hertz,
   },
   fan: { title: "Fan", reading: "fan_speed_ratio", color: "series5", ...RATIO },
@@ -133,13 +135,13 @@ function plotsOfOne(reply, gpu) {
   };
   const coded = [encoder, decoder].some(({ reading }) => readings[reading]?.max.some(Boolean));
   return [
-    together("Activity", [utilization, sm, tensor]),
+    together("Activity", [readings[utilization.reading] ? utilization : SUBJECTS.engine, sm, tensor]),
     byInstance(sm),
     byInstance(memory),
     ...[memory, power, temperature, clock, readings[fan.reading] ? fan : memoryBusy].map((subject) =>
       together("", [subject]),
     ),
-    together("Video", coded ? [encoder, decoder] : [{ ...encoder, reading: "" }]),
+    ...(coded ? [together("Video", [encoder, decoder])] : []),
   ].filter(({ lines }) => lines.length);
 }
 
@@ -162,8 +164,9 @@ function showCharts(plots, times) {
 /** @type {(reply: HistoryReply, gpus: Gpu[], drawn: boolean) => import("./dom.js").Child[]} */
 function notes(reply, gpus, drawn) {
   const span = `${moment(reply.from)} ${DASH} ${moment(reply.to)}`;
-  const absent = HEADLINE.filter(({ reading }) => !reply.gpus.some(({ readings }) => readings[reading])).map(
-    ({ title, reading }) => `${title}: ${gpus[0]?.missing[reading] ?? "not read in this range"}.`,
+  const absent = HEADLINE.filter(({ reading }) => !reply.gpus.some(({ readings }) => readings[reading]));
+  const causes = whyMissing(
+    absent.map(({ title, reading }) => [title, gpus[0]?.missing[reading] ?? "not read in this range"]),
   );
   return [
     drawn
@@ -175,7 +178,7 @@ function notes(reply, gpus, drawn) {
           "p.empty.panel",
           `Nothing was recorded in this range (${span}). The agent was not running, or was not reading this GPU.`,
         ),
-    drawn && absent.length > 0 && el("p.note", `Not charted. ${absent.join(" ")}`),
+    drawn && absent.length > 0 && el("p.note", causes.join(" ")),
     !range().valid &&
       el(
         "p.note.warning",

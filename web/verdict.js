@@ -73,3 +73,17 @@ export function verdict(gpu) {
 export function brakes(gpu) {
   return [...new Set(gpu.clock_events.map((event) => BRAKES[event]).filter(Boolean))].join(" and ");
 }
+
+/**
+ * A sentence for each cause, which names all that is missing for it.
+ * @param {[label: string, cause: string | undefined][]} readings
+ */
+export function whyMissing(readings) {
+  /** @type {Map<string, string[]>} */
+  const byCause = new Map();
+  for (const [label, cause] of readings) {
+    const name = label.replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase());
+    if (cause) byCause.set(cause, [...(byCause.get(cause) ?? []), name]);
+  }
+  return [...byCause].map(([cause, names]) => `No ${names.join(" or ")}: ${cause}.`);
+}

@@ -58,10 +58,11 @@ def test_the_build_and_the_type_checker_take_the_same_uplot():
 @pytest.mark.once
 def test_the_build_refuses_a_changed_uplot_and_takes_a_folder_instead(tmp_path):
     def configure(*options):
-        command = ["cmake", *options, "-P", ROOT / "cmake/page.cmake"]
+        command = ["cmake", ".", *options]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
     version = re.search(r"UPLOT_VERSION ([\d.]+)", (ROOT / "cmake/page.cmake").read_text())[1]
+    (tmp_path / "CMakeLists.txt").write_text(f'project(page NONE)\ninclude("{ROOT}/cmake/page.cmake")')
     (tmp_path / "uplot").mkdir()
     (tmp_path / f"uplot/uplot-{version}.tgz").write_text("something else")
     refused = configure()

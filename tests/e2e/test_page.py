@@ -1,0 +1,340 @@
+"""The web page in Chromium, on a real agent."""
+
+import contextlib
+import re
+import signal
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+
+from support.agent import wait_for
+from support.browser import chromium
+from support.container_engine import ContainerEngine, container_id, describe
+from support.sysfs import PciDevice
+from support.workload_node import load, make_node, process
+
+# One worker, and so one browser. test_page_serving.py takes the agent's part through the sanitizers.
+pytestmark = [pytest.mark.once, pytest.mark.xdist_group("page")]
+expect.set_options(timeout=30_000)
+HOSTILE = '<img src=x onerror=alert(1)>"&amp;'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def visit(browser, machine):
+    """visit(agent, "?gpu=1") opens the page. A script error, a breach of the policy or a request to anywhere else
+    fails the test. It depends on `machine` so that the page closes before the agents stop."""
+    context = browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+    faults = []
+
+    def open_page(server, query=""):
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda message: "Failed to load" in message.text or faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(f"{server.url}/") or faults.append(request.url))
+        page.goto(f"{server.url}/{query}")
+        return page
+
+    yield open_page
+    context.close()
+    assert faults == []
+
+
+def card(page, gpu=0):
+    return page.get_by_role("article", name=f"GPU {gpu}", exact=True)
+
+
+def reading(page, name, gpu=0):
+    return card(page, gpu).locator(f"[data-reading={name}]")
+
+
+def chart(page, title):
+    return page.locator("figure").filter(has=page.get_by_role("heading", name=title, exact=True))
+
+
+def expect_level(page, name, level):
+    expect(reading(page, name)).to_have_attribute("data-level", level)
+
+
+def working_node(machine):
+    """GPU 0 trains, GPU 1 runs on one SM, GPU 2 is held idle, and GPU 3 is free."""
+    changes = load(0, 80) | load(1, 100) | {"gpu0.gpm.5": 45, "gpu1.gpm.2": 0.76, "gpu0.power": 512}
+    node = make_node(machine, changes=changes | {"gpu0.temperature": 61, "gpu0.memory.used": 40960}, gpus=4)
+    for gpu, (command, sm) in enumerate([("train", 80), ("simulate", 100), ("notebook", 0)]):
+        pid = node.host.start(100 + gpu, command, uid=3900010 + gpu)
+        node.sim.set_processes(gpu, [process(pid, sm, memory_mib=2048)])
+    return node
+
+
+def test_cards_show_readings_verdicts_and_workloads_live(machine, visit):
+    node = working_node(machine)
+    page = visit(node.serve())
+    expect(page.get_by_text("Simulated data")).to_be_visible()
+    shown = {"temperature": "61 °C", "power": "512 W", "memory": "40.0 GiB", "utilization": "80%", "tensor": "45%"}
+    for name, text in shown.items():
+        expect(reading(page, name)).to_contain_text(text)
+    expect(card(page, 0)).to_contain_text("Busy 80% of the time on 100% of its SMs")
+    expect(card(page, 1)).to_contain_text("Busy 100% of the time on 1% of its SMs")
+    expect(card(page, 2)).to_contain_text("Held, but doing no work")
+    expect(card(page, 3)).to_contain_text("Nobody holds it")
+    expect(page.locator("#overview")).to_contain_text("1 busy 1 underused, 1 idle, 1 free")
+    rows = page.locator("#workloads tbody tr")
+    expect(rows).to_contain_text([re.compile(r"train.*PID 100.*3900010.*Busy80%2.0 GiB"), "Underused", "notebook"])
+
+    node.sim.set({"gpu0.temperature": 66})
+    node.sim.set_processes(2, [])
+    expect(reading(page, "temperature")).to_contain_text("66 °C")
+    expect(rows.filter(has_text="notebook")).to_contain_text("Ended")
+
+
+def test_thresholds_are_the_cards_then_the_sites_then_the_users(machine, visit):
+    changes = {"gpu0.temperature.slowdown": 70, "gpu0.temperature": 62, "gpu0.power": 90, "gpu0.utilization": 50}
+    agent = machine("rtx4060ti", changes).serve("--page-thresholds=power:25:50")
+    page = visit(agent)
+    expect_level(page, "temperature", "warning")
+    expect_level(page, "power", "critical")
+    expect_level(page, "utilization", "normal")
+
+    page.get_by_role("button", name="Thresholds").click()
+    page.get_by_label("Temperature warning").fill("65")
+    page.get_by_label("Temperature critical").fill("64")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("above the critical")
+    page.get_by_label("Temperature critical").fill("")
+    page.get_by_label("Power critical").fill("99")
+    page.get_by_label("Utilisation warning").fill("40")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{agent.url}/?thresholds=temperature:65,power::99,utilization:40")
+
+    page.goto(agent.url)
+    for name, level in {"temperature": "normal", "power": "warning", "utilization": "warning"}.items():
+        expect_level(page, name, level)
+    page.goto(f"{agent.url}/?thresholds=temperature:50:60,heat:1")
+    expect_level(page, "temperature", "critical")
+    expect(page.get_by_role("status")).to_contain_text("not understood: heat:1")
+    page.get_by_role("button", name="Thresholds").click()
+    page.get_by_role("button", name="Use the defaults").click()
+    expect_level(page, "temperature", "warning")
+
+
+def test_the_address_picks_node_and_gpu(machine, visit):
+    agent = working_node(machine).serve()
+    page = visit(agent, "?node=NODE1.example.org&gpu=1")
+    expect(page.get_by_role("article")).to_have_text([re.compile("simulate")])
+    expect(page.locator("#workloads tbody tr")).to_contain_text(["simulate"])
+    expect(page.locator("#workloads")).not_to_contain_text("train")
+    expect(page.get_by_role("complementary")).to_contain_text(agent.sim.uuid(1))
+    page.get_by_role("link", name="All GPUs").click()
+    expect(page.get_by_role("article")).to_have_count(4)
+    page.go_back()
+    expect(page.get_by_role("article")).to_have_count(1)
+
+    page.goto(f"{agent.url}/?gpu={agent.sim.uuid(2)}")
+    expect(page.get_by_role("article")).to_have_text([re.compile("notebook")])
+    page.goto(f"{agent.url}/?gpu=9")
+    expect(page.get_by_role("status")).to_contain_text("node1 has no GPU 9")
+    page.goto(f"{agent.url}/?node=node10&gpu=1")
+    expect(page.get_by_role("status")).to_contain_text("This is node1, not node10")
+    expect(page.get_by_role("article")).to_have_count(0)
+    page.get_by_role("link", name="Show node1 instead").click()
+    expect(page.get_by_role("article")).to_have_count(4)
+
+
+def test_faults_show_their_action_and_become_events(machine, visit):
+    node = machine("h100x8", {"gpus": 4})
+    page = visit(node.serve())
+    node.sim.set({"gpu0.temperature": 90, "gpu1.lost": 1})
+    expect(card(page, 0)).to_contain_text(re.compile("Degraded.*Overheating.*Check the fans"))
+    expect(card(page, 1)).to_contain_text(re.compile("FailedLost.*Drain the node"))
+    expect(page.locator("#overview")).to_contain_text("1 failed 1 degraded, 2 healthy")
+    node.sim.xid(3, 13)
+    expect(page.locator("#events")).to_contain_text("GPU 3XID 13")
+    expect(page.locator("#events")).to_contain_text("GPU 0Overheating")
+    node.sim.hang(2, "nvmlDeviceGetUtilizationRates")
+    expect(card(page, 2)).to_contain_text("Hung")
+    for gpu in (1, 2):
+        expect(card(page, gpu).locator("[data-reading]")).to_have_count(0)
+    node.sim.heal()
+
+
+def test_sleeping_and_released_gpus_say_so(machine, visit):
+    node = machine("rtx4060ti", {"gpus": 2, "gpu1.utilization": 50})
+    devices = [PciDevice(node, gpu, control="auto") for gpu in range(2)]
+    page = visit(node.serve())
+    expect(card(page, 0)).to_contain_text("Resting")
+    devices[0].set_power("suspended")
+    expect(card(page, 0)).to_contain_text("Asleep")
+    expect(card(page, 1)).to_contain_text("No SM activity or tensor activity: the driver measures it only on Hopper")
+    assert node.run("release").returncode == 0
+    expect(card(page, 1)).to_contain_text(re.compile("Released.*gpumeter resume"))
+    expect(page.locator("[data-reading]")).to_have_count(0)
+
+
+def test_mig_unified_memory_and_no_driver(machine, visit):
+    page = visit(machine("a100-mig").serve())
+    expect(page.get_by_role("list", name="MIG instances").get_by_role("listitem")).to_have_count(4)
+    expect(reading(page, "utilization")).to_have_text("Utilisation–")
+    expect(card(page)).to_contain_text("No utilisation: the driver does not give it with MIG on")
+    expect(chart(page, "Memory by MIG instance")).to_be_visible()
+    page.close()
+
+    page = visit(machine("gb10").serve())
+    expect(reading(page, "memory")).to_contain_text("Unified memory18.7 GiB")
+    expect(reading(page, "temperature")).to_contain_text("44 °C to spare")
+    expect(reading(page, "power")).to_contain_text("limit not known")
+    page.close()
+
+    page = visit(machine(None).serve(ready=False))
+    expect(page.get_by_role("status")).to_contain_text(re.compile("No NVIDIA driver.*Install the NVIDIA driver"))
+    expect(page.get_by_text("Simulated data")).to_have_count(0)
+
+
+def test_no_old_number_outlasts_the_connection(machine, visit):
+    agent = working_node(machine).serve()
+    page = visit(agent)
+    expect(reading(page, "power")).to_contain_text("512 W")
+    # A stopped agent accepts connections and never answers, as behind a broken network.
+    agent.process.send_signal(signal.SIGSTOP)
+    try:
+        expect(page.get_by_role("status")).to_contain_text("No connection to the agent")
+        live = " ".join(page.locator(".live").all_inner_texts())
+        assert not re.search(r"\d( W| °C| GiB|%)|Healthy|train", live), live
+    finally:
+        agent.process.send_signal(signal.SIGCONT)
+    expect(reading(page, "power")).to_contain_text("512 W")
+    expect(page.get_by_role("status")).to_be_empty()
+
+
+def test_hostile_names_stay_text(machine, visit):
+    node = make_node(machine, changes=load(0, 50) | {"gpu*.name": HOSTILE})
+    cgroup = f"/system.slice/docker-{container_id(HOSTILE)}.scope"
+    node.sim.set_processes(0, [process(node.host.start(101, cgroup=cgroup), 50)])
+    with contextlib.closing(ContainerEngine()) as engine:
+        engine.containers = [describe(HOSTILE, project="</td><script>")]
+        agent = node.serve(f"--container-runtime-socket={engine.socket}", env={"NODE_NAME": "<i>node"})
+        page = visit(agent, "?gpu=<img>&price=<img>")
+        for place in (card(page).locator("h2"), card(page).locator("footer"), page.locator("#workloads tbody")):
+            expect(place).to_contain_text(HOSTILE)
+        expect(page.locator("#cost tbody")).to_contain_text(HOSTILE)
+        expect(page.get_by_role("status")).to_contain_text("<i>node has no GPU <img>")
+        expect(page.locator("main img, main script")).to_have_count(0)
+
+
+def test_charts_show_history_with_range_and_zoom(machine, visit):
+    agent = working_node(machine).serve()
+    page = visit(agent, "?gpu=0&from=-60")
+    power = chart(page, "Power")
+    expect(power.locator("canvas")).to_be_visible()
+    power.get_by_role("group").focus()
+    page.keyboard.press("ArrowLeft")
+    expect(power.locator(".tip")).to_contain_text("Power512 W")
+
+    area = power.locator(".u-over")
+    area.scroll_into_view_if_needed()
+    box = area.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 4, box["y"] + 50)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 3 / 4, box["y"] + 50, steps=3)
+    page.mouse.up()
+    expect(page).to_have_url(re.compile(r"from=\d+&to=\d+"))
+    start, end = map(int, re.search(r"from=(\d+)&to=(\d+)", page.url).groups())
+    assert end - start == pytest.approx(30, abs=2) and end < time.time()
+
+    with page.expect_response(re.compile(r"history\?from=-604800&to=0")):
+        page.get_by_label("Range of the history").get_by_text("7d").click()
+    expect(power.locator("canvas")).to_be_visible()
+    page.goto(f"{agent.url}/?from=1000000000&to=1000003600")
+    expect(page.locator("#history")).to_contain_text("Nothing was recorded in this range")
+    page.goto(f"{agent.url}/?from=yesterday")
+    expect(page.locator("#history")).to_contain_text("The range in the address was ignored")
+    expect(chart(page, "SM activity").locator(".legend .key")).to_have_count(4)
+
+
+def test_the_cost_is_the_ledgers_time_at_the_typed_price(machine, visit):
+    agent = working_node(machine).serve()
+    page = visit(agent)
+    page.route("**/ledger?*", lambda route: ledgers.append(route.fetch().json()) or route.fulfill(json=ledgers[-1]))
+    ledgers = []
+    # At this price a GPU-second costs 100.
+    page.get_by_label("Price of a GPU-hour").fill("360000,0 €")
+    page.get_by_label("Group the cost by").get_by_text("Owner").click()
+    row = page.locator("#cost tbody tr").filter(has=page.get_by_role("rowheader", name="3900012", exact=True))
+    expect(row).to_contain_text("€")
+
+    def agrees():
+        shown = [float(re.sub(r"[, €]", "", text)) for text in row.locator("td").all_inner_texts()[-2:]]
+        (times,) = [one["gpu_seconds"] for one in ledgers[-1]["rows"] if one["owner"] == "3900012"]
+        return times["idle"] > 0 and shown == pytest.approx([100 * sum(times.values()), 100 * times["idle"]], abs=0.5)
+
+    wait_for(agrees, "the row to match the ledger")
+    expect(page.locator("#cost tbody tr").last).to_contain_text("Unheld")
+
+    prices = {"$2.50": "$0.", "CHF 3/h": "CHF 0.", " .5 ": "Wasted", "1,250": "two ways", "-1": "not a price"}
+    for typed, shown in prices.items():
+        page.get_by_label("Price of a GPU-hour").fill(typed)
+        expect(page.locator("#cost-body")).to_contain_text(shown)
+
+
+def test_behind_a_proxy_with_a_prefix_and_a_closed_ledger(machine, visit):
+    agent = machine("rtx4060ti").serve()
+
+    class Proxy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            response = agent.get(self.path.removeprefix("/gpus/one"))
+            # The agent trusts this proxy, which is on loopback; a client elsewhere gets 403.
+            self.send_response(403 if "/ledger" in self.path else response.status)
+            self.send_header("Content-Type", response.headers["Content-Type"])
+            self.end_headers()
+            self.wfile.write(response.body)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        proxy.url = f"http://127.0.0.1:{proxy.server_port}/gpus/one"
+        threading.Thread(target=proxy.serve_forever, args=(0.05,)).start()
+        try:
+            page = visit(proxy)
+            expect(page.locator("#cost")).to_contain_text("start the agent with --open-ledger")
+            expect(chart(page, "Power")).to_be_visible()
+            page.get_by_label("Range of the history").get_by_text("1h").click()
+            expect(page).to_have_url(f"{proxy.url}/?from=-3600")
+            page.close()
+        finally:
+            proxy.shutdown()
+
+
+def test_keyboard_themes_and_phone_width(machine, visit):
+    agent = working_node(machine).serve()
+    page = visit(agent)
+    expect(chart(page, "Power")).to_be_visible()
+    for key, query in [("2", "?gpu=2"), ("j", "?gpu=3"), ("j", ""), ("k", "?gpu=3"), ("a", ""), ("-", "?from=-600")]:
+        page.keyboard.press(key)
+        expect(page).to_have_url(f"{agent.url}/{query}")
+
+    link = card(page, 1).get_by_role("link")
+    link.focus()
+    agent.sim.set({"gpu1.temperature": 47})
+    expect(reading(page, "temperature", 1)).to_contain_text("47 °C")
+    expect(link).to_be_focused()
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog", name="Keys")).to_be_visible()
+    page.keyboard.press("Escape")
+
+    light, dark = "rgb(243, 245, 249)", "rgb(9, 12, 19)"
+    expect(page.locator("body")).to_have_css("background-color", light)
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", dark)
+    page.keyboard.press("t")
+    page.set_viewport_size({"width": 360, "height": 740})
+    for query in ("", "?gpu=0"):
+        page.goto(f"{agent.url}/{query}")
+        expect(page.locator("body")).to_have_css("background-color", light)
+        expect(chart(page, "Power")).to_be_visible()
+        expect(page.locator("#cost table")).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
