@@ -19,7 +19,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 from support.agent import Machine  # noqa: E402
 from support.sim import Sim  # noqa: E402
-from support.slurm_fixture import Cluster, Node  # noqa: E402
+from support.slurm_fixture import Cluster, make_node  # noqa: E402
 from support.terminal import Terminal  # noqa: E402
 
 Color = tuple[int, ...]
@@ -92,24 +92,24 @@ def render(capture: str, columns: int) -> Image.Image:
     return image
 
 
-def start_jobs(machine: Machine) -> Node:
-    node = Node(machine.directory / "slurm", Cluster(machine.directory / "cluster"), "gpu-node-07")
+def start_jobs(machine: Machine) -> None:
+    node = machine.slurm
     machine.sim.set({f"gpu{gpu}.minor": gpu for gpu in range(8)})
     for number, (user, account, processes) in JOBS.items():
         gpus = sorted({gpu for gpu, _ in processes})
         gres = f"gpu:{len(gpus)}(IDX:{gpus[0]}-{gpus[-1]})"
         job = node.start(number, gres, user=user, account=account, uid=60000 + number)
         machine.sim.set({f"gpu{gpu}.process.{index}.pid": node.run(job) for gpu, index in processes})
-    return node
 
 
 def main() -> None:
     size = (140, 36)
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as cleanup:
         machine = Machine(folder, ROOT / "build", Sim(Path(folder, "sim"), "demo", ROOT / "build"))
+        make_node(lambda *_: machine, Cluster(Path(folder, "cluster")), "gpu-node-07")
         cleanup.callback(machine.close)
-        node = start_jobs(machine)
-        agent = machine.serve(*node.flags, env=node.env, interval="1s")
+        start_jobs(machine)
+        agent = machine.serve(interval="1s")
         top = Terminal(machine, "--agent", agent.url, size=size)
         cleanup.callback(top.close)
         time.sleep(122)

@@ -147,7 +147,11 @@ def test_graphs_begin_with_the_agents_history(node, watch):
 
 def test_thresholds_colour_a_reading(node, watch):
     agent = node.serve()
-    for flags, color in [((), None), (("--thresholds=temperature:60:70",), "172"), (("--thresholds=temperature::60",), "203")]:
+    for flags, color in [
+        ((), None),
+        (("--thresholds=temperature:60:70",), "172"),
+        (("--thresholds=temperature::60",), "203"),
+    ]:
         top = watch(agent, "--sort=-temp", *flags)
         top.wait("66°C  root/train")
         found = re.search(r"\x1b\[38;5;(172|203)m66°C", top.screen(colors=True))
@@ -169,7 +173,7 @@ def test_without_an_agent_one_probe_keeps_reading_the_driver(node, terminal):
 
     node.sim.hang(None)
     top.press("1")
-    top.wait("hung|stalled", without=["333 W"])
+    top.wait("No readings", "no call to any GPU returns|hung", without=["333 W"])
     top.press("q")
     top.wait("exit 0")
     wait_for(lambda: not Path(f"/proc/{probes[0]}/exe").exists(), "the probe to end")
@@ -206,7 +210,7 @@ def test_every_scenario_gives_a_row_for_each_device(machine, scenario):
 
 def test_a_pipe_gets_one_table_also_without_an_agent(node):
     result = node.run("top", "--view=workloads", "--sort=-workload", "--filter=!solver", prefix=WITHOUT_NETWORK)
-    assert result.returncode == 0 and result.stdout.isascii()
+    assert result.returncode == 0 and "\x1b" not in result.stdout
     assert [line.split()[3] for line in result.stdout.splitlines()[2:]] == ["train", "notebook"]
     assert "notebook" in node.run("ps", prefix=WITHOUT_NETWORK).stdout
 

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from support.slurm_fixture import Cluster, Node
+from support.slurm_fixture import Cluster, make_node
 
 
 def serve(machine, name, changes=None):
@@ -107,12 +107,11 @@ def test_a_job_shows_only_its_own_gpus_on_all_its_nodes(machine, terminal, stand
     cluster, agents = Cluster(tmp_path / "cluster"), {}
     job = cluster.submit(4711, {"n1": "gpu:1(IDX:1)", "n2": "gpu:1(IDX:0)"})
     for name in ("n1", "n2"):
-        node = Node(tmp_path / name, cluster, name, gres="Name=gpu File=/dev/nvidia[0-1]")
-        node.admit(job)
+        host = make_node(machine, cluster, name, changes={"gpus": 2, "gpu0-1.minor": "%"})
+        host.slurm.admit(job)
         if name == "n1":
-            node.start(4712, "gpu:1(IDX:0)", user="beta")
-        host = machine("h100x8", {"gpus": 2, "gpu0-1.minor": "%"})
-        agents[name] = host.serve(*node.flags, env=node.env)
+            host.slurm.start(4712, "gpu:1(IDX:0)", user="beta")
+        agents[name] = host.serve()
         agents[name].wait_value(1, "gpumeter_workload_info", workload="4711")
     # The agents differ by port, which a pattern cannot give.
     url = stand_in(lambda path: agents[path.split("/")[1]].node() if path.endswith("/node") else None)
@@ -122,7 +121,7 @@ def test_a_job_shows_only_its_own_gpus_on_all_its_nodes(machine, terminal, stand
     assert [(row["hostname"], row["gpu"], row["workload"]) for row in rows] == [("n1", 1, "4711"), ("n2", 0, "4711")]
     top = terminal(host, *flags, "--interval=200ms", env=cluster.env)
     top.wait("job 4711 on 2 nodes  2 GPUs", "n1 +1 .* alpha/4711", "n2 +0 .* alpha/4711", without=["beta"])
-    node.end(job)
+    host.slurm.end(job)
     top.wait("n2 +Job 4711 is not seen to hold a GPU here")
 
     for command in ("ps", "top"):

@@ -12,7 +12,7 @@
 #include <signal.h>
 
 #define FRAME_DELAY (40 * MILLISECOND) /* gathers the answers of many agents into one frame */
-#define SHEET_WIDTH 132
+#define SHEET_WIDTH 400                /* a pipe gets every column */
 #define KEYS_AT_ONCE 64
 
 struct top_options {

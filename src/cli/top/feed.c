@@ -164,6 +164,7 @@ static void on_state(struct http_response *response, void *context)
     struct feed *feed = node->feed;
     json_t *document = nodes_read_answer(feed->wanted, response);
     node->state.call = NULL;
+    node->awaited = false;
     if (document)
         node_take(node, document, to_seconds(shelf_life(feed)));
     else if (!feed->wanted->agents.count && !node->changed_at)
@@ -196,7 +197,7 @@ void feed_start(struct feed *feed)
     feed->nodes = allocate(feed->node_count, sizeof(*feed->nodes));
     for (size_t i = 0; i < feed->node_count; i++) {
         struct node *node = &feed->nodes[i];
-        *node = (struct node){feed, agents->count ? agents->names[i] : LOCAL_AGENT};
+        *node = (struct node){feed, agents->count ? agents->names[i] : LOCAL_AGENT, .awaited = true};
         COPY_TEXT(node->name, agents->count ? agent_name(node->agent) : "this machine");
         node_fail(node, "waiting for the first answer");
     }

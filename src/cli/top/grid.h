@@ -50,6 +50,7 @@ struct grid {
     size_t row_count;
     size_t *shown; /* row numbers, from grid_arrange */
     size_t shown_count;
+    bool words_only;     /* no bars or graphs */
     struct buffer notes; /* paragraphs on what the rows leave out */
 };
 

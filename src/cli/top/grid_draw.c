@@ -5,14 +5,20 @@
 
 #include <math.h>
 
+enum {
+    NARROW = 90
+};
+
 struct fit {
+    bool tight;
     int widths[GRID_COLUMN_LIMIT]; /* 0 for a column that is left out */
     int wishes[GRID_COLUMN_LIMIT];
 };
 
-static int gap_before(const struct grid_column *column)
+/* Amounts seldom fill their columns, so on a narrow screen they can stand closer. */
+static int gap_before(const struct grid_column *column, const struct fit *fit)
 {
-    return column->shape == SHAPE_BAR ? 1 : 2;
+    return column->shape == SHAPE_BAR || (fit->tight && column->shape == SHAPE_AMOUNT) ? 1 : 2;
 }
 
 /* Over all rows, so that a filter moves no column. */
@@ -28,7 +34,7 @@ static int wish_of(const struct grid *grid, size_t number, bool sorted)
             filled |= column->shape == SHAPE_TEXT ? cell->text[0] != '\0' : !isnan(cell->value);
         }
     }
-    if (column->optional && !filled)
+    if ((column->optional && !filled) || (grid->words_only && column->shape >= SHAPE_BAR))
         return 0;
     if (column->shape >= SHAPE_BAR)
         return column->most;
@@ -39,7 +45,7 @@ static int wish_of(const struct grid *grid, size_t number, bool sorted)
 static int room_left(const struct grid *grid, const struct fit *fit, int room)
 {
     for (size_t i = 0; i < grid->column_count; i++)
-        room -= fit->widths[i] ? fit->widths[i] + gap_before(&grid->columns[i]) : 0;
+        room -= fit->widths[i] ? fit->widths[i] + gap_before(&grid->columns[i], fit) : 0;
     return room;
 }
 
@@ -74,7 +80,7 @@ static void widen(const struct grid *grid, struct fit *fit, int room, bool pictu
 
 static struct fit fit_columns(const struct grid *grid, size_t sort, int room)
 {
-    struct fit fit = {0};
+    struct fit fit = {room < NARROW};
     for (size_t i = 0; i < grid->column_count; i++) {
         const struct grid_column *column = &grid->columns[i];
         fit.wishes[i] = wish_of(grid, i, i + 1 == sort);
@@ -87,10 +93,10 @@ static struct fit fit_columns(const struct grid *grid, size_t sort, int room)
     return fit;
 }
 
-static struct area take_cell(struct area *line, const struct grid_column *column, int width)
+static struct area take_cell(struct area *line, const struct grid *grid, const struct fit *fit, size_t column)
 {
-    take_left(line, gap_before(column));
-    return take_left(line, width);
+    take_left(line, gap_before(&grid->columns[column], fit));
+    return take_left(line, fit->widths[column]);
 }
 
 static void draw_titles(struct area line, const struct grid *grid, const struct fit *fit, struct grid_cursor *cursor)
@@ -100,7 +106,7 @@ static void draw_titles(struct area line, const struct grid *grid, const struct 
         const struct grid_column *column = &grid->columns[i];
         if (!fit->widths[i])
             continue;
-        struct area rest = line, place = take_cell(&line, column, fit->widths[i]);
+        struct area rest = line, place = take_cell(&line, grid, fit, i);
         bool sorted = i + 1 == cursor->sort, falling = (column->shape == SHAPE_TEXT) == cursor->reversed;
         unsigned style = sorted ? INK_ACCENT | STYLE_BOLD : INK_DIM;
         cursor->visible |= (uint32_t)(column->shape < SHAPE_BAR) << i;
@@ -121,7 +127,7 @@ static void draw_row(struct area line, const struct grid *grid, const struct fit
         const struct grid_cell *cell = &row->cells[i];
         if (!fit->widths[i])
             continue;
-        struct area place = take_cell(&line, column, fit->widths[i]);
+        struct area place = take_cell(&line, grid, fit, i);
         if (column->shape == SHAPE_SPARK) {
             struct graph graph = graph_of_load(row->device, device_trace(row->device), RECENT_SECONDS);
             graph.layer_count = (size_t)at_most((int)graph.layer_count, 2);
@@ -136,7 +142,7 @@ static void draw_row(struct area line, const struct grid *grid, const struct fit
         }
     }
     take_left(&line, 2);
-    area_print(&line, row->device.node->document ? INK_DIM : INK_BAD, "%s", buffer_text(&row->remark));
+    area_print(&line, ink_of_node(row->device.node), "%s", buffer_text(&row->remark));
 }
 
 void grid_draw(struct area area, const struct grid *grid, struct grid_cursor *cursor, bool marked)

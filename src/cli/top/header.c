@@ -8,7 +8,7 @@
 static const char *const counted[] = {"failed", "degraded", "busy", "underused", "idle", "free"};
 
 struct tally {
-    size_t gpus, silent_nodes, simulated_nodes;
+    size_t gpus, silent_nodes, awaited_nodes, simulated_nodes;
     size_t counts[COUNT_OF(counted)];
     double power; /* NAN unless every GPU gives its own */
 };
@@ -19,7 +19,8 @@ static struct tally add_up(const struct feed *feed)
     for (struct node *node = feed->nodes; node < feed->nodes + feed->node_count; node++) {
         size_t i;
         const json_t *gpu;
-        tally.silent_nodes += !node->document;
+        tally.silent_nodes += !node->document && !node->awaited;
+        tally.awaited_nodes += node->awaited;
         tally.simulated_nodes += node->simulated;
         json_array_foreach (json_object_get(node->document, "gpus"), i, gpu) {
             struct device device = {node, gpu};
@@ -94,7 +95,7 @@ static void draw_block(struct area *line, struct device device)
 void draw_fleet(struct area line, const struct feed *feed)
 {
     struct tally tally = add_up(feed);
-    int blocks = (int)(tally.gpus + tally.silent_nodes), spaced = blocks + (int)feed->node_count;
+    int blocks = (int)(tally.gpus + tally.silent_nodes + tally.awaited_nodes), spaced = blocks + (int)feed->node_count;
     if (feed->node_count < 2 || blocks >= line.width)
         return;
     bool has_gaps = spaced <= line.width;
@@ -103,7 +104,7 @@ void draw_fleet(struct area line, const struct feed *feed)
         size_t i;
         const json_t *gpu;
         if (!node->document)
-            area_print(&line, INK_BAD | STYLE_BOLD, "?");
+            area_print(&line, ink_of_node(node), "?");
         json_array_foreach (json_object_get(node->document, "gpus"), i, gpu) {
             draw_block(&line, (struct device){node, gpu});
         }

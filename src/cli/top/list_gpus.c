@@ -13,16 +13,16 @@ static const struct grid_column columns[] = {
     {"UTIL", SHAPE_AMOUNT, 4},
     {"", SHAPE_BAR, 8, 20, 7, true},
     {"SM", SHAPE_AMOUNT, 4, 0, 4, true},
-    {"TENSOR", SHAPE_AMOUNT, 4, 0, 12, true},
-    {"LAST 2 MIN", SHAPE_SPARK, 12, 30, 10, true},
-    {"MEMORY", SHAPE_AMOUNT, 13, 0, 1},
-    {"", SHAPE_BAR, 6, 16, 11, true},
+    {"TENSOR", SHAPE_AMOUNT, 4, 0, 9, true},
+    {"LAST 2 MIN", SHAPE_SPARK, 12, 30, 11, true},
+    {"MEMORY", SHAPE_AMOUNT, 8, 0, 1},
+    {"", SHAPE_BAR, 6, 16, 12, true},
     {"POWER", SHAPE_AMOUNT, 5, 0, 6},
     {"", SHAPE_BAR, 6, 12, 15, true},
     {"TEMP", SHAPE_AMOUNT, 4, 0, 5},
-    {"FAN", SHAPE_AMOUNT, 4, 0, 9, true},
+    {"FAN", SHAPE_AMOUNT, 4, 0, 10, true},
     {"CLOCK", SHAPE_AMOUNT, 8, 0, 14, true},
-    {"OWNER", SHAPE_TEXT, 14, 48, 3},
+    {"OWNER", SHAPE_TEXT, 13, 48, 3},
 };
 
 static const char *short_model(const char *model)

@@ -28,6 +28,7 @@ struct node {
     double time;        /* of the last document, on the node's clock */
     double behind;      /* by how much that clock is behind ours */
     int64_t changed_at; /* when `time` last moved */
+    bool awaited;       /* its first request has not ended yet */
     bool simulated;
     json_t *events; /* the answer from /api/v1/events, or NULL */
     struct inquiry state, past, happenings;

@@ -72,7 +72,7 @@ static void draw_words(struct area *area, struct device device, size_t issue_lim
     AUTO_JSON json_t *caveats = json_array();
     draw_heading(area, device);
     if (!device.node->document) {
-        say_paragraph(area, INK_BAD, buffer_text(&device.node->state.error));
+        say_paragraph(area, ink_of_node(device.node), buffer_text(&device.node->state.error));
         return;
     }
     if (device.gpu) {

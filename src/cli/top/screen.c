@@ -9,6 +9,7 @@ enum {
     SMALLEST_PANEL = 7,
     ABOUT_LINES = 5,
     NOTE_LINES = 4,
+    SHEET_HEADER_WIDTH = 120,
 };
 
 static const char *const help[][2] = {
@@ -209,10 +210,12 @@ void draw_sheet(struct canvas *canvas, struct view *view, int width)
 {
     AUTO_GRID struct grid grid = list_fill(view->list, view->feed);
     grid_arrange(&grid, &view->cursors[view->list], view->filter);
+    grid.words_only = true;
     int row_lines = at_least((int)grid.shown_count, 1) + 1;
     canvas_reset(canvas, width, 1 + row_lines + lines_for(&grid.notes, width));
     struct area area = canvas_area(canvas);
-    draw_header(take_top(&area, 1), view->feed);
+    struct area line = take_top(&area, 1);
+    draw_header(take_left(&line, SHEET_HEADER_WIDTH), view->feed);
     draw_rows(take_top(&area, row_lines), view, &grid);
     draw_paragraphs(area, INK_PLAIN, &grid.notes);
 }

@@ -32,7 +32,7 @@ struct words say_bytes_of(double part, double whole)
 {
     struct words words = say_bytes(part);
     if (!isnan(part) && !isnan(whole))
-        snprintf(words.text, sizeof(words.text), "%.1f/%.*f GiB", part / GIB, whole < 99.95 * GIB, whole / GIB);
+        snprintf(words.text, sizeof(words.text), "%4.1f/%.*f GiB", part / GIB, whole < 99.95 * GIB, whole / GIB);
     return words;
 }
 
@@ -127,6 +127,11 @@ unsigned ink_of_word(const char *word)
     return INK_PLAIN;
 }
 
+unsigned ink_of_node(const struct node *node)
+{
+    return node->document || node->awaited ? INK_DIM : INK_BAD;
+}
+
 enum series device_load_series(struct device device)
 {
     bool has_engine = !isnan(device_reading(device, series_names[SERIES_ENGINE]));
@@ -150,8 +155,9 @@ static bool may_hide_use(struct device device)
 const char *device_state(struct device device)
 {
     static const char *const states[] = {"busy", "underused", "idle", "unknown"};
+    const char *status = json_text_at(device.gpu, "status");
     if (!json_is_true(json_object_get(device.gpu, "up")))
-        return json_text_at(device.gpu, "status");
+        return equal(status, "active") ? "unknown" : status;
     if (!device.instance)
         return json_text_at(device.gpu, "state");
     size_t count;
@@ -209,7 +215,10 @@ void add_verdict(struct buffer *out, struct device device)
     const char *detail = json_text_at(device.gpu, "status_detail");
     double load = device_reading(device, load_name), memory = device_reading(device, "memory_used_bytes");
     if (!json_is_true(json_object_get(device.gpu, "up"))) {
-        buffer_printf(out, "No readings (%s)%s%s.", say_name(state).text, *detail ? ": " : "", detail);
+        buffer_add(out, "No readings");
+        if (!equal(state, "unknown"))
+            buffer_printf(out, " (%s)", say_name(state).text);
+        buffer_printf(out, "%s%s.", *detail ? ": " : "", detail);
         if (equal(state, "released"))
             buffer_add(out, " 'gpumeter resume' brings them back.");
         else if (equal(state, "asleep") || equal(state, "resting"))

@@ -25,6 +25,8 @@ struct words say_device(struct device device);
 
 /* For a state, a severity or a role. */
 unsigned ink_of_word(const char *word);
+/* For a remark on a node: bad only once it has failed to answer. */
+unsigned ink_of_node(const struct node *node);
 
 /* How much of the time the device works: utilisation, or under MIG engine activity. */
 enum series device_load_series(struct device device);
