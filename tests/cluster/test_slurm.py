@@ -222,3 +222,19 @@ def test_case_35_watch_follows_a_short_job_to_its_summary(lab, node, login, prom
         [gpu] = ask(login, job, *source)["jobs"][0]["gpus"]
         assert (gpu["gpu"], gpu["verdict"]) == (GPUS[0], "busy")
         assert (gpu["gpu_seconds"], gpu["mean_utilization_ratio"]) == pytest.approx((held, 0.9), rel=0.01)
+
+
+def test_the_epilog_and_the_mail_get_the_summary(lab, node, login):
+    agent = serve(node, login)
+    env = {name: value for name, value in login.env.items() if name.startswith(("GPUMETER", "SLURM", "HOME"))}
+    for hook, path in (("epilog", "/nonexistent"), ("mail", login.env["PATH"])):
+        command = f'{login.binary} job "$SLURM_JOB_ID" >{login.directory / hook} 2>&1'
+        lab.set_hook(hook, command, env | {"PATH": path})
+    job = lab.start("--gres=gpu:1", "--mail-type=END", user=USER)
+    agent.wait(lambda scrape: scrape.total(SECONDS, workload=job) > 1)
+    lab.finish(job)
+    for hook, title in (("epilog", f"Job {job} of {USER}\n"), ("mail", f"Job {job} (wrap) of {USER}: COMPLET")):
+        path = login.directory / hook
+        text = wait_for(lambda path=path: path.exists() and path.read_text(), f"the {hook}", timeout=60)
+        assert text.startswith(title)
+        assert f"GPU {GPUS[0]} on {lab.node} was unused" in text

@@ -211,6 +211,10 @@ def test_prometheus_sums_a_job_over_a_restart_and_keeps_clusters_apart(site, mac
     job |= {"start": int(time.time()) - 7200, "end": int(time.time()) - 3600}
     site.cluster.set()
     assert verdicts(ask(site.login, "1", "--prometheus", server.url)) == {1: {}}
+    # Once Slurm has forgotten it, only the node tells the clusters apart.
+    site.cluster.set(jobs=[])
+    found = verdicts(ask(site.login, "1", "--prometheus", server.url))
+    assert found == {1: {("rack4.example.org", 6): "busy", ("m1", 6): "unused", ("m1", 2): "unused"}}
 
 
 def test_an_epilog_gets_a_summary_with_no_squeue(site):
@@ -283,3 +287,24 @@ def test_a_closed_ledger_is_named_with_its_cure(site):
             assert "--open-ledger" in words(site.login.run("job", "1"))
         finally:
             server.shutdown()
+
+
+def test_the_ledger_knows_which_ended_job_waited_on_its_cpus(site):
+    node = site.add_node("n1", load(6, 40) | load(2, 40))
+    jobs = [
+        node.slurm.start(1, "gpu:1(IDX:0)", array_task="1_1"),
+        node.slurm.start(2, "gpu:1(IDX:1)", array_task="1_2"),
+    ]
+    stat = node.slurm.folder_of(jobs[0]) / "cpu.stat"
+    # Well over the job's two CPUs, as a job this short ends between two readings of the counter.
+    with cpu_counter(stat, lambda seconds: f"usage_usec {int(seconds * 1e6)}\n", 6):
+        agent = site.serve(node)
+        agent.wait(lambda scrape: scrape.total("gpumeter_workload_cpu_seconds_total", workload=1) > 15)
+    for job in jobs:
+        node.slurm.end(job, forgotten=True)
+    wait_holders(agent, {})
+    expected = {1: {("n1", 6): "waits_on_cpu"}, 2: {("n1", 2): "busy"}}
+    assert verdicts(ask(site.login, "1")) == expected
+    agent.stop()
+    site.serve(node)
+    assert verdicts(ask(site.login, "1")) == expected

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import shlex
 import shutil
 import signal
 import socket
@@ -98,7 +99,14 @@ class Lab:
     def finish(self, job):
         os.kill(self.pid(job), signal.SIGUSR1)
 
+    def set_hook(self, name, command, env=None):
+        """`name` is "epilog" or "mail"."""
+        exports = "".join(f"export {key}={shlex.quote(value)}\n" for key, value in (env or {}).items())
+        (self.folder / name).write_text(f"#!/bin/sh\n{exports}{command}\nexit 0\n")
+
     def clear(self):
+        for name in ("epilog", "mail"):
+            self.set_hook(name, "")
         self.run("scancel", "--partition=gpu")
         wait_for(lambda: not self.run("squeue", "--noheader"), "the jobs to end", timeout=60, step=0.2)
         shutil.rmtree(self.folder / "cgroup/cpuacct", ignore_errors=True)

@@ -97,8 +97,6 @@ static int compare_places(const void *left, const void *right)
 
 void job_judge(struct job *job)
 {
-    if (job->unlisted)
-        job->phase = job_is_present(job) ? PHASE_RUNNING : PHASE_OVER;
     if (job->gpu_count > 0)
         qsort(job->gpus, job->gpu_count, sizeof(*job->gpus), compare_places);
     double best = best_utilization(job);

@@ -100,6 +100,12 @@ static bool list_jobs(struct view *view, struct buffer *error)
     return true;
 }
 
+/* An epilog starts before the agent has seen its job end. */
+static bool is_in_epilog_of(const struct job *job)
+{
+    return starts_with(getenv("SLURM_SCRIPT_CONTEXT") ?: "", "epilog") && equal(getenv("SLURM_JOB_ID") ?: "", job->id);
+}
+
 /* Slurm's own list is still worth showing when Prometheus fails, so that is a trouble like a node's. */
 static void measure(struct view *view)
 {
@@ -114,8 +120,12 @@ static void measure(struct view *view)
         jobs->blind = true;
         jobs_add_trouble(jobs, "Prometheus", buffer_text(&error));
     }
-    for (size_t i = 0; i < jobs->count; i++)
-        job_judge(&jobs->items[i]);
+    for (size_t i = 0; i < jobs->count; i++) {
+        struct job *job = &jobs->items[i];
+        if (job->unlisted)
+            job->phase = job_is_present(job) && !is_in_epilog_of(job) ? PHASE_RUNNING : PHASE_OVER;
+        job_judge(job);
+    }
 }
 
 /* Without accounting Slurm forgets a job in minutes, and an epilog may have no squeue. The records know raw ids. */
