@@ -99,7 +99,8 @@ struct known_gpus *known_gpus_open(struct event_base *loop, const char *state_di
                                    struct snapshot *snapshot, const struct settings *settings)
 {
     struct known_gpus *known = allocate(1, sizeof(*known));
-    known->path = format_string("%s/" KNOWN_GPUS_FILE, state_dir);
+    /* A real agent on the same folder would miss the demo's GPUs, and book their time. */
+    known->path = format_string("%s/%s", state_dir, settings->is_demo ? "gpus-simulated.json" : KNOWN_GPUS_FILE);
     if (read_line(known->boot_id, sizeof(known->boot_id), "%s/sys/kernel/random/boot_id", settings->procfs) < 0)
         read_line(known->boot_id, sizeof(known->boot_id), "/proc/sys/kernel/random/boot_id");
     if (load(known, writable, snapshot, settings) && writable)

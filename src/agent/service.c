@@ -6,6 +6,7 @@
 #include "net/systemd.h"
 
 #include <event2/event.h>
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 
@@ -39,6 +40,7 @@ static void log_limits(const struct agent *agent)
 int service_run(struct settings *settings)
 {
     static const int numbers[] = {SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2};
+    mallopt(M_ARENA_MAX, 1); /* malloc_trim cannot shrink a worker's own arena after a large query */
     struct event_base *loop = agent_loop_new();
     struct routes routes = {0};
     settings->server.handler = routes_handle;

@@ -21,6 +21,7 @@ struct settings {
     const char *hostname; /* NODE_NAME, else the system's */
     int64_t sample_interval;
     int64_t xid_hold; /* how long an XID that leaves the GPU usable stays in DCGM_FI_DEV_XID_ERRORS */
+    bool is_demo;
     bool keep_awake;
     bool health_require_gpus;
     bool open_ledger;

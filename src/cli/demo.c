@@ -96,6 +96,7 @@ int command_demo(int argc, char **argv)
         return EXIT_FAILURE;
     AUTO_FREE char *library = format_string("%s/libnvidia-ml.so.1", simulator);
     settings.nvml_library = library;
+    settings.is_demo = true;
     setenv("GPUMETER_SIM_SCENARIO", scenario, 1);
 
     AUTO_FREE char *scratch = format_string("%s/gpumeter-demo-XXXXXX", getenv("TMPDIR") ?: "/tmp");

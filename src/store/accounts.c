@@ -147,11 +147,11 @@ static void settle(struct account *account)
 void accounts_record(struct accounts *accounts, const struct snapshot *snapshot, struct batch *batch)
 {
     const struct workloads *workloads = &snapshot->workloads;
-    if (!workloads->metered_at)
-        return;
     int64_t elapsed = accounts->metered_at ? MIN(workloads->metered_at - accounts->metered_at, snapshot->wall) : 0;
-    accounts->metered_at = workloads->metered_at;
+    accounts->metered_at = workloads->time_count ? workloads->metered_at : 0;
     follow_workloads(accounts, workloads);
+    if (!workloads->time_count)
+        return;
     int64_t hour = round_down((snapshot->wall - elapsed) / SECOND, HOUR_SECONDS);
     do {
         struct piece piece = piece_at(snapshot, elapsed, hour);

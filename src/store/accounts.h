@@ -8,7 +8,7 @@
 struct accounts {
     struct account *items; /* in the order of the snapshot's workloads */
     size_t count;
-    int64_t metered_at;
+    int64_t metered_at; /* 0 unless the last run of the meter had a GPU */
 };
 
 /* Must follow every run of the meter, since it knows workloads by their addresses. */

@@ -28,8 +28,10 @@ void summary_merge(struct summary *into, const struct summary *more)
         into->min = more->min;
     if (!into->count || more->max > into->max)
         into->max = more->max;
-    into->sum += more->sum;
-    into->count += more->count;
+    /* A damaged file can hold any number. */
+    if (__builtin_add_overflow(into->sum, more->sum, &into->sum) ||
+        __builtin_add_overflow(into->count, more->count, &into->count))
+        *into = (struct summary){0};
 }
 
 struct device device_of(const struct gpu *gpu, const struct instance *instance)

@@ -93,7 +93,7 @@ struct ledger_entry {
 /* Sets or renews all that comes from `who`. */
 void entry_describe(struct ledger_entry *entry, const struct identity *who);
 
-/* The part of an hour in which the agent ran. */
+/* The part of an hour in which the agent metered some GPU. */
 struct watch {
     int64_t hour, first, last;
     double seconds;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 enum {
@@ -63,13 +64,29 @@ static size_t point_count(const struct chart *chart)
     return (size_t)((chart->to - chart->from) / chart->step);
 }
 
+static size_t room_size(const struct chart *chart)
+{
+    return chart->series_count * KEPT_COUNT * point_count(chart) * sizeof(struct summary);
+}
+
+/* Mapped, so that only the pages with values cost memory, and all of it goes back. malloc would keep it. */
+static struct summary *room_for(struct chart *chart, int series, size_t reading)
+{
+    if (!chart->room)
+        chart->room =
+            mmap(NULL, room_size(chart), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (chart->room == MAP_FAILED)
+        abort();
+    return chart->room + ((size_t)series * KEPT_COUNT + reading) * point_count(chart);
+}
+
 void chart_add(struct chart *chart, int series, size_t reading, int64_t time, const struct summary *summary)
 {
     if (time < chart->from || time >= chart->to || summary->count <= 0 || !(chart->query->readings >> reading & 1))
         return;
     struct summary **points = &chart->series[series].points[reading];
     if (!*points)
-        *points = allocate(point_count(chart), sizeof(**points));
+        *points = room_for(chart, series, reading);
     summary_merge(&(*points)[(time - chart->from) / chart->step], summary);
 }
 
@@ -195,9 +212,7 @@ void chart_write(struct chart *chart, const struct heading *heading, struct buff
 
 void chart_done(struct chart *chart)
 {
-    for (size_t i = 0; i < chart->series_count; i++) {
-        for (size_t reading = 0; reading < KEPT_COUNT; reading++)
-            free(chart->series[i].points[reading]);
-    }
+    if (chart->room)
+        munmap(chart->room, room_size(chart));
     free(chart->series);
 }

@@ -15,6 +15,7 @@ struct chart {
     int64_t from, to, step;
     struct chart_series *series;
     size_t series_count;
+    struct summary *room; /* of all points */
 };
 
 /* Returns the position of its series, or -1 if the query does not want it. */
@@ -22,7 +23,7 @@ int chart_add_device(struct chart *chart, const struct device *device);
 /* The least step that the query, the limits and the sample interval (in nanoseconds) allow. */
 int64_t chart_least_step(const struct chart *chart, int64_t sample_interval);
 void chart_lay_out(struct chart *chart, int64_t step);
-/* Ignores what the query does not want. */
+/* Ignores what the query does not want. No device may be added after the first value. */
 void chart_add(struct chart *chart, int series, size_t reading, int64_t time, const struct summary *summary);
 void chart_write(struct chart *chart, const struct heading *heading, struct buffer *out);
 void chart_done(struct chart *chart);

@@ -129,8 +129,10 @@ struct disk_state disk_attach_writable(struct database *database, const char *pa
         database_run(database, "disk",
                      "PRAGMA @.page_size = 1024; PRAGMA @.synchronous = NORMAL; PRAGMA @.journal_mode = WAL;"
                      "PRAGMA @.journal_size_limit = 2097152; PRAGMA @.secure_delete = FAST");
-        if (is_empty)
+        if (is_empty) {
             tables_create(database, "disk");
+            disk_checkpoint(database); /* for the marks in the header */
+        }
         state = disk_diagnose(database, path);
     }
     if (state.problem)

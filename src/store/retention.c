@@ -58,18 +58,17 @@ static void limit_names(struct database *database, const char *schema, int64_t l
                     database_integer(database, schema, "PRAGMA @.freelist_count");
     if (pages * database_integer(database, schema, "PRAGMA @.page_size") <= limit)
         return;
-    for (;;) {
-        int64_t rows = database_integer(database, schema, "SELECT count(*) " NAMED_ROWS);
+    for (int64_t rows = INT64_MAX;;) {
+        int64_t before = rows;
+        rows = database_integer(database, schema, "SELECT count(*) " NAMED_ROWS);
         int64_t names = database_integer(database, schema,
                                          "SELECT sum(%d + 2 * length(CAST(owner || workload AS BLOB))"
                                          " + length(CAST(group_name || labels || details AS BLOB))) FROM @.runs",
                                          RUN_BYTES);
-        if (!rows || rows * LEDGER_ROW_BYTES + names <= limit)
+        if (!rows || rows >= before || rows * LEDGER_ROW_BYTES + names <= limit)
             return;
         int64_t hour = database_integer(database, schema,
                                         "SELECT hour " NAMED_ROWS " ORDER BY hour LIMIT 1 OFFSET %" PRId64, rows / 8);
-        if (hour < 0)
-            return;
         tables_pool(database, schema, hour);
     }
 }

@@ -10,6 +10,7 @@
 #include "store/recent.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -41,6 +42,7 @@ struct store {
     int64_t committed_at; /* when the last was asked for; 0 before the first */
     int64_t busy_since;   /* when the worker began its present job */
     bool was_overdue;
+    bool was_asked; /* since the last commit */
     int64_t stopped_at;
     bool knows_file; /* whether the GPUs are simulated, and so which file is theirs */
     bool knows_earlier;
@@ -119,6 +121,10 @@ static void finish_job(void *argument)
         if (!store->knows_earlier && job->earlier_until < store->recent.whole_since)
             store->recent.whole_since = job->earlier_until;
         store->knows_earlier = true;
+        /* Answers can be large, and malloc keeps what they freed. */
+        if (store->was_asked)
+            malloc_trim(0);
+        store->was_asked = false;
     }
     tell(&job->listener, job->outcome, &job->answer);
     job_free(job);
@@ -190,6 +196,7 @@ static struct job *new_question(enum question question, struct store_listener li
 
 static void ask(struct store *store, struct job *job)
 {
+    store->was_asked = true;
     bool stalled = store->jobs && store->state.problem == DISK_STALLED;
     if (!stalled && store->question_count < QUESTION_LIMIT) {
         submit(store, job, COMMIT_BEFORE_QUESTION);
@@ -207,6 +214,7 @@ void store_ask_history(struct store *store, const struct history_query *query, s
         AUTO_BUFFER struct buffer text = {0};
         const char *problem = store->state.problem ? store->state.detail : NULL;
         chart_write(&chart, &(struct heading){snapshot->hostname, snapshot->driver.simulated, problem}, &text);
+        store->was_asked = true;
         tell(&listener, STORE_ANSWERED, &text);
         return;
     }

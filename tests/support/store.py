@@ -1,0 +1,69 @@
+"""The store of a test's agent, through its routes and as a file."""
+
+import contextlib
+import json
+import shutil
+import sqlite3
+import tempfile
+from pathlib import Path
+
+from support.agent import wait_for
+
+FILE = "history-simulated.db"
+VERSION_1 = Path(__file__).resolve().parent.parent / "data/history-v1.sql"
+ALL_TIME = "from=1&to=99999999999"
+
+
+def ask(agent, question):
+    """The document of a route. On a loaded machine the agent may ask for another try."""
+
+    def answered():
+        response = agent.get(f"/api/v1/{question}")
+        assert response.status in (200, 503), response.body
+        return response.status == 200 and json.loads(response.body)
+
+    return wait_for(answered, question)
+
+
+def gpu_seconds(ledger):
+    return sum(sum(row["gpu_seconds"].values()) for row in ledger["rows"])
+
+
+def all_gpu_seconds(agent):
+    return gpu_seconds(ask(agent, f"ledger?{ALL_TIME}"))
+
+
+def metered(agent):
+    return agent.scrape().total("gpumeter_gpu_state_seconds_total")
+
+
+def assert_ledger_follows_meter(agent, earlier=0):
+    """The ledger holds all that this agent has metered, once, on top of `earlier`."""
+    before, booked, after = metered(agent), all_gpu_seconds(agent) - earlier, metered(agent)
+    assert before > 0
+    assert before - 1e-6 <= booked <= after + 1e-6
+
+
+def events(agent, query=""):
+    """(type, name) of each, the oldest first."""
+    return [(event["type"], event["name"]) for event in reversed(ask(agent, f"events?{query}")["events"])]
+
+
+def select(folder, sql):
+    """Reads a copy, so that the agent itself has to recover whatever a kill left behind."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in (FILE, f"{FILE}-wal", f"{FILE}-journal"):
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copy(folder / name, scratch)
+        with contextlib.closing(sqlite3.connect(Path(scratch) / FILE)) as database:
+            return database.execute(sql).fetchall()
+
+
+def seconds_on_disk(folder):
+    return select(folder, "SELECT total(free + idle + underused + busy + unknown) FROM ledger")[0][0]
+
+
+def change(folder, script):
+    folder.mkdir(exist_ok=True)
+    with contextlib.closing(sqlite3.connect(folder / FILE)) as database:
+        database.executescript(script)

@@ -1,0 +1,133 @@
+/* What the store's unit tests share: a folder, a keeper on it, and batches and queries in a line each. */
+#pragma once
+
+#include "base/json.h"
+#include "base/text.h"
+#include "store/answers.h"
+#include "store/keeper.h"
+
+#include <ftw.h>
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <cmocka.h>
+
+#define START INT64_C(1767225600) /* a midnight */
+#define assert_about(left, right) assert_true(is_about((left), (right)))
+
+static inline bool is_about(double left, double right)
+{
+    bool about = fabs(left - right) <= 1e-9 * fmax(1, fabs(right));
+    if (!about)
+        print_error("%.12g is not %.12g\n", left, right);
+    return about;
+}
+
+static inline int make_folder(void **state)
+{
+    *state = mkdtemp(format_string("%s/gpumeter store?%%#-XXXXXX", getenv("TMPDIR") ?: "/tmp"));
+    return *state ? 0 : -1;
+}
+
+static inline int remove_one(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+static inline int remove_folder(void **state)
+{
+    AUTO_FREE char *folder = *state;
+    return nftw(folder, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
+
+static inline size_t place_gpu(struct batch *batch, int index)
+{
+    struct device device = {.instance = WHOLE_GPU, .index = index, .model = "H100", .memory_total = 8e10};
+    snprintf(device.uuid, sizeof(device.uuid), "GPU-%d", index);
+    size_t at = 0;
+    batch_place_device(batch, &device, &at);
+    return at;
+}
+
+static inline struct amounts *book(struct batch *batch, int64_t hour, int gpu, int64_t run, const struct identity *who,
+                                   double busy_seconds)
+{
+    struct ledger_entry *entry = APPEND(batch->entries, batch->entry_count);
+    *entry =
+        (struct ledger_entry){.hour = hour, .device = place_gpu(batch, gpu), .run = run, .amounts = amounts_none()};
+    entry_describe(entry, who);
+    entry->amounts.of[STATE_BUSY] = busy_seconds;
+    entry->amounts.of[AMOUNT_FIRST_SEEN] = (double)hour;
+    entry->amounts.of[AMOUNT_LAST_SEEN] = (double)hour + ceil(busy_seconds);
+    return &entry->amounts;
+}
+
+static inline void watch(struct batch *batch, int64_t hour, double seconds)
+{
+    *APPEND(batch->watches, batch->watch_count) = (struct watch){hour, hour, hour + (int64_t)seconds, seconds};
+}
+
+/* Leaves the next batch in its place. */
+static inline void hand_over(struct keeper *keeper, struct batch *batch)
+{
+    struct batch taken = batch_take(batch, 0);
+    assert_true(tables_add(&keeper->database, &taken));
+    batch_done(&taken);
+}
+
+static inline void commit(struct keeper *keeper, struct batch *batch, int64_t now)
+{
+    hand_over(keeper, batch);
+    keeper_commit(keeper, false, now);
+    assert_string_equal(keeper->state.detail, "");
+}
+
+/* Without a range, of all time. */
+static inline json_t *ask(struct keeper *keeper, struct ledger_query query)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    query.to = query.to ?: LATEST_TIME;
+    assert_true(ledger_check(&query, &text));
+    ledger_answer(&keeper->database, &query, &(struct heading){"node1"}, &text);
+    assert_int_equal(keeper->database.error, 0);
+    json_t *document = json_loads(text.data, 0, NULL);
+    assert_non_null(document);
+    return document;
+}
+
+static inline json_t *row_at(const json_t *document, size_t at)
+{
+    return json_array_get(json_object_get(document, "rows"), at);
+}
+
+static inline size_t row_count(const json_t *document)
+{
+    return json_array_size(json_object_get(document, "rows"));
+}
+
+static inline double row_seconds(const json_t *row)
+{
+    double sum = 0;
+    for (enum use_state state = 0; state < STATE_COUNT; state++)
+        sum += json_number_at(json_object_get(row, "gpu_seconds"), use_state_name(state), NAN);
+    return sum;
+}
+
+static inline double all_seconds(const json_t *document)
+{
+    double sum = 0;
+    for (size_t i = 0; i < row_count(document); i++)
+        sum += row_seconds(row_at(document, i));
+    return sum;
+}
+
+static inline double seconds_of(struct keeper *keeper, struct ledger_query query)
+{
+    AUTO_JSON json_t *document = ask(keeper, query);
+    return all_seconds(document);
+}

@@ -1,0 +1,331 @@
+/* The ledger: from the meter to an answer, and from a file to a command. */
+#include "store.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "meter/workloads.h"
+#include "store/accounts.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+static void hold(struct snapshot *snapshot, const char *job)
+{
+    struct identity who = {.kind = KIND_SLURM, .owner = "alice"};
+    holdings_done(&snapshot->workloads.holdings);
+    if (job) {
+        COPY_TEXT(who.name, job);
+        holdings_add(&snapshot->workloads.holdings, &who, snapshot->gpus[0], WHOLE_GPU, 1);
+    }
+}
+
+/* Jobs come, go and come back, with pauses of hours and steps of the clock; a plain count by the second must agree. */
+static void every_hour_has_exactly_its_own_time(void **state)
+{
+    enum {
+        HOURS = 48
+    };
+    static const char *const jobs[] = {NULL, "1", "2", "3"};
+    double expected[HOURS][COUNT_OF(jobs)] = {0};
+    struct snapshot snapshot = {.now = SECOND, .wall = (START + DAY_SECONDS / 2) * SECOND, .sample_interval = SECOND};
+    struct gpu *gpu = snapshot_add_gpu(&snapshot, 0);
+    COPY_TEXT(gpu->uuid, "GPU-0");
+    struct accounts accounts = {0};
+    struct batch batch = {0};
+    struct keeper keeper;
+    keeper_open(&keeper, *state, true, "node1");
+    unsigned seed = 1;
+    for (size_t round = 0, job = 0; round < 3000; round++) {
+        int64_t seconds = !round ? 0 : round % 1000 == 500 ? 9000 : 1 + rand_r(&seed) % 30;
+        snapshot.now += seconds * SECOND;
+        snapshot.wall += (seconds + (round % 400 == 399 ? rand_r(&seed) % 10000 - 5000 : 0)) * SECOND;
+        job = rand_r(&seed) % 12 ? job : (size_t)rand_r(&seed) % COUNT_OF(jobs);
+        for (int64_t second = snapshot.wall / SECOND - seconds; second < snapshot.wall / SECOND; second++)
+            expected[(second - START) / HOUR_SECONDS][job]++;
+        hold(&snapshot, jobs[job]);
+        meter_workloads(&snapshot);
+        accounts_record(&accounts, &snapshot, &batch);
+        if (rand_r(&seed) % 10 == 0)
+            hand_over(&keeper, &batch);
+        else if (rand_r(&seed) % 50 == 0)
+            commit(&keeper, &batch, snapshot.wall / SECOND);
+    }
+    hand_over(&keeper, &batch);
+    for (int64_t hour = 0; hour < HOURS; hour++) {
+        struct ledger_query query = {START + hour * HOUR_SECONDS, START + (hour + 1) * HOUR_SECONDS};
+        AUTO_JSON json_t *all = ask(&keeper, query);
+        assert_about(json_number_at(json_object_get(all, "covered"), "seconds", NAN), all_seconds(all));
+        for (size_t job = 0; job < COUNT_OF(jobs); job++) {
+            query.workload = jobs[job] ?: "";
+            assert_about(seconds_of(&keeper, query), expected[hour][job]);
+        }
+    }
+    keeper_close(&keeper);
+    accounts_done(&accounts);
+    snapshot_done(&snapshot);
+}
+
+static void book_three_workloads(struct keeper *keeper)
+{
+    struct identity pod = {KIND_POD, "ml", "train-0", "train"}, job = {KIND_SLURM, "alice", "7", ""};
+    struct batch batch = {0};
+    labels_add(&pod.labels, "example.com/team", "vi\"sion\n");
+    book(&batch, START, 0, START, &pod, 500)->instances = 1 << 9;
+    book(&batch, START, 1, START, &job, 100)->of[AMOUNT_SM_MEASURED] = 1;
+    book(&batch, START, 1, START, &(struct identity){KIND_PROCESS, "bob", "python", "lab.service"}, 50);
+    watch(&batch, START, 600);
+    commit(keeper, &batch, START);
+    /* The controller's answer comes later than the job. */
+    COPY_TEXT(job.group, "physics");
+    labels_add(&job.details, "partition", "long");
+    book(&batch, START + HOUR_SECONDS, 1, START, &job, 200)->of[AMOUNT_ENERGY] = 9;
+    commit(keeper, &batch, START);
+    identity_done(&pod);
+    identity_done(&job);
+}
+
+static void rows_are_grouped_filtered_and_hidden(void **state)
+{
+    struct keeper keeper;
+    keeper_open(&keeper, *state, true, "node1");
+    book_three_workloads(&keeper);
+    struct ledger_query query = {.by = "group, gpu,label:example.com/team,label:partition"};
+    AUTO_JSON json_t *open = ask(&keeper, query);
+    assert_int_equal(row_count(open), 3);
+    const json_t *pod = row_at(open, 0), *job = row_at(open, 1);
+    assert_string_equal(json_text_at(pod, "label:example.com/team"), "vi\"sion\n");
+    assert_int_equal(json_integer_value(json_array_get(json_object_get(pod, "mig"), 0)), 9);
+    assert_true(json_is_null(json_object_get(pod, "energy_joules")));
+    assert_string_equal(json_text_at(job, "group"), "physics");
+    assert_string_equal(json_text_at(job, "label:partition"), "long");
+    assert_about(row_seconds(job), 300);
+    assert_about(json_number_at(job, "energy_joules", NAN), 9);
+    assert_about(json_number_at(job, "sm_measured_seconds", NAN), 100);
+    assert_true(json_is_false(json_object_get(job, "sm_measured")));
+    assert_about(seconds_of(&keeper, (struct ledger_query){.gpu = "1"}), 350);
+    assert_about(seconds_of(&keeper, (struct ledger_query){.gpu = "GPU-0"}), 500);
+    assert_about(seconds_of(&keeper, (struct ledger_query){.kind = "slurm", .group = "physics"}), 300);
+
+    AUTO_JSON json_t *hidden =
+        ask(&keeper, (struct ledger_query){.by = "workload,label:partition", .hide_owners = true});
+    AUTO_FREE char *text = json_dumps(hidden, 0);
+    static const char *const secrets[] = {"alice", "bob", "physics", "python", "lab.service", "long"};
+    for (size_t i = 0; i < COUNT_OF(secrets); i++)
+        assert_null(strstr(text, secrets[i]));
+    assert_non_null(strstr(text, "train-0"));
+    assert_about(seconds_of(&keeper, (struct ledger_query){.owner = "alice", .hide_owners = true}), 0);
+    assert_about(seconds_of(&keeper, (struct ledger_query){.owner = "hidden", .hide_owners = true}), 350);
+    keeper_close(&keeper);
+}
+
+static void past_the_limit_the_largest_rows_are_exact_and_the_sum_is_whole(void **state)
+{
+    struct keeper keeper;
+    struct batch batch = {0};
+    keeper_open(&keeper, *state, true, "node1");
+    /* It begins as the smallest of all, and so is dropped on the way. */
+    struct identity sleeper = {KIND_SLURM, "alice", "sleeper"}, job = sleeper;
+    book(&batch, START, 0, START, &sleeper, 0.5);
+    for (int i = 1; i <= 5000; i++) {
+        snprintf(job.name, sizeof(job.name), "%d", i);
+        book(&batch, START, 0, START, &job, i);
+    }
+    book(&batch, START + HOUR_SECONDS, 0, START, &sleeper, 9000);
+    commit(&keeper, &batch, START);
+    AUTO_JSON json_t *document = ask(&keeper, (struct ledger_query){.limit = 2});
+    assert_true(json_is_true(json_object_get(document, "truncated")));
+    assert_int_equal(row_count(document), 3);
+    assert_about(row_seconds(row_at(document, 0)), 9000.5);
+    assert_string_equal(json_text_at(row_at(document, 1), "workload"), "5000");
+    assert_true(json_is_true(json_object_get(row_at(document, 2), "pooled")));
+    assert_about(all_seconds(document), 9000.5 + 5000.0 * 5001 / 2);
+    keeper_close(&keeper);
+}
+
+/* Names, sizes and times of change. */
+static char *listing(const char *folder)
+{
+    struct buffer out = {0};
+    AUTO_CLOSEDIR DIR *directory = opendir(folder);
+    struct stat status;
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        if (entry->d_name[0] != '.' && fstatat(dirfd(directory), entry->d_name, &status, 0) == 0)
+            buffer_printf(&out, "%s %ld %ld\n", entry->d_name, status.st_size, status.st_mtim.tv_nsec);
+    }
+    return buffer_take(&out);
+}
+
+static json_t *read_untouched(const char *folder)
+{
+    AUTO_FREE char *before = listing(folder);
+    AUTO_BUFFER struct buffer text = {0};
+    if (ledger_read(folder, &(struct ledger_query){.to = LATEST_TIME}, &text, &text) < 0)
+        fail_msg("%s", text.data);
+    AUTO_FREE char *after = listing(folder);
+    assert_string_equal(before, after);
+    return json_loads(text.data, 0, NULL);
+}
+
+static void assert_reads(const char *folder, double seconds)
+{
+    AUTO_JSON json_t *document = read_untouched(folder);
+    assert_about(all_seconds(document), seconds);
+    assert_string_equal(json_text_at(document, "hostname"), "node1");
+}
+
+static void assert_refused(const char *folder, const char *by, int code, const char *cause)
+{
+    AUTO_BUFFER struct buffer out = {0}, error = {0};
+    assert_int_equal(ledger_read(folder, &(struct ledger_query){.to = LATEST_TIME, .by = by}, &out, &error), code);
+    assert_int_equal(out.length, 0);
+    assert_non_null(strstr(error.data, cause));
+}
+
+static void remove_file(const char *folder, const char *name)
+{
+    AUTO_FREE char *path = format_string("%s/%s", folder, name);
+    assert_int_equal(unlink(path), 0);
+}
+
+static void a_command_reads_the_file_in_every_state_and_writes_nothing(void **state)
+{
+    const char *folder = *state;
+    assert_refused(folder, NULL, -ENOENT, "holds no history");
+    assert_refused(folder, "user", -EINVAL, "by must be");
+    struct keeper keeper;
+    pid_t child = fork();
+    if (child == 0) {
+        keeper_open(&keeper, folder, true, "node1");
+        book_three_workloads(&keeper);
+        raise(SIGSTOP);
+    }
+    waitpid(child, NULL, WUNTRACED);
+    assert_reads(folder, 850);
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    assert_reads(folder, 850);
+    remove_file(folder, STORE_FILE "-shm");
+    assert_reads(folder, 850);
+
+    keeper_open(&keeper, folder, true, "node1");
+    commit(&keeper, &(struct batch){0}, START);
+    keeper_close(&keeper);
+    assert_reads(folder, 850);
+    remove_file(folder, STORE_FILE "-shm");
+    remove_file(folder, STORE_FILE "-wal");
+    assert_reads(folder, 850);
+
+    keeper_open(&keeper, folder, true, "node1");
+    commit(&keeper, &(struct batch){0}, START);
+    assert_true(database_run(&keeper.database, "disk", "PRAGMA @.user_version = 2"));
+    database_close(&keeper.database); /* which leaves the new version in the log */
+    keeper.writable = false;
+    keeper_close(&keeper);
+    assert_refused(folder, NULL, -EIO, "a newer gpumeter");
+}
+
+static void simulated_data_is_read_only_while_there_is_no_real(void **state)
+{
+    struct keeper keeper;
+    struct batch batch = {0};
+    struct identity nobody = {KIND_NONE};
+    keeper_open(&keeper, *state, true, "node1");
+    commit(&keeper, &batch, START);
+    book(&batch, START, 0, 0, &nobody, 11);
+    hand_over(&keeper, &batch);
+    keeper_commit(&keeper, true, START);
+    keeper_close(&keeper);
+    AUTO_JSON json_t *simulated = read_untouched(*state);
+    assert_true(json_is_true(json_object_get(simulated, "simulated")));
+    assert_about(all_seconds(simulated), 11);
+
+    keeper_open(&keeper, *state, true, "node1");
+    book(&batch, START, 0, 0, &nobody, 22);
+    commit(&keeper, &batch, START);
+    keeper_close(&keeper);
+    assert_reads(*state, 22);
+}
+
+static void a_file_that_is_removed_is_made_again(void **state)
+{
+    struct keeper keeper;
+    struct batch batch = {0};
+    keeper_open(&keeper, *state, true, "node1");
+    book_three_workloads(&keeper);
+    remove_file(*state, STORE_FILE);
+    book(&batch, START, 0, 0, &(struct identity){KIND_NONE}, 5);
+    commit(&keeper, &batch, START);
+    keeper_close(&keeper);
+    assert_reads(*state, 5);
+}
+
+/* Each commit books one second on each of eight GPUs, and is then reported by one byte. */
+static void commit_for_ever(const char *folder, int report)
+{
+    struct keeper keeper;
+    struct batch batch = {0};
+    struct identity job = {KIND_SLURM, "alice"};
+    keeper_open(&keeper, folder, true, "node1");
+    for (int64_t i = 0;; i++) {
+        snprintf(job.name, sizeof(job.name), "%d", (int)(i % 50));
+        for (int gpu = 0; gpu < 8; gpu++)
+            book(&batch, START + i % 3 * HOUR_SECONDS, gpu, START, &job, 1);
+        watch(&batch, START, 1);
+        struct batch taken = batch_take(&batch, 0);
+        keeper_add(&keeper, &taken);
+        batch_done(&taken);
+        keeper_commit(&keeper, false, START);
+        if (keeper.state.problem || keeper.damaged_files || write_all(report, "", 1) < 0)
+            _exit(1);
+        if (i % 8 == 7)
+            disk_checkpoint(&keeper.database);
+    }
+}
+
+/* An agent spends a moment in a thousand on commits. This writer does nothing else, so the kills fall within them. */
+static void kills_within_commits_leave_all_or_nothing(void **state)
+{
+    unsigned seed = 5;
+    double before = 0;
+    for (int round = 0; round < 150; round++) {
+        int ends[2];
+        char bytes[4096];
+        assert_int_equal(pipe(ends), 0);
+        pid_t child = fork();
+        if (child == 0)
+            commit_for_ever(*state, ends[1]);
+        close(ends[1]);
+        ssize_t reported = round % 3 ? read(ends[0], bytes, 1) : 0;
+        usleep((unsigned)rand_r(&seed) % 12000);
+        int status;
+        kill(child, SIGKILL);
+        waitpid(child, &status, 0);
+        assert_true(WIFSIGNALED(status));
+        reported += read(ends[0], bytes, sizeof(bytes));
+        close(ends[0]);
+        if (round == 0)
+            continue; /* there may be no file yet */
+        AUTO_JSON json_t *document = read_untouched(*state);
+        double watched = json_number_at(json_object_get(document, "covered"), "seconds", NAN);
+        assert_about(all_seconds(document), 8 * watched);
+        if (round > 1)
+            assert_in_range(watched - before, reported, reported + 1);
+        before = watched;
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_FOLDER(every_hour_has_exactly_its_own_time),
+        IN_FOLDER(rows_are_grouped_filtered_and_hidden),
+        IN_FOLDER(past_the_limit_the_largest_rows_are_exact_and_the_sum_is_whole),
+        IN_FOLDER(a_command_reads_the_file_in_every_state_and_writes_nothing),
+        IN_FOLDER(simulated_data_is_read_only_while_there_is_no_real),
+        IN_FOLDER(a_file_that_is_removed_is_made_again),
+        IN_FOLDER(kills_within_commits_leave_all_or_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,198 @@
+/* What is kept, what is dropped, and how large the file gets. */
+#include "store.h"
+
+#include "store/retention.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#define DAYS(count) ((int64_t)(count)*DAY_SECONDS)
+
+static void add_bucket(struct batch *batch, int gpu, int64_t time, int64_t samples, unsigned *seed)
+{
+    /* A busy card with every reading, in the units of kept_readings. */
+    static const int32_t highest[KEPT_COUNT] = {10000, 10000, 9000,  7000, 1300000, 8000,
+                                                500,   500,   70000, 850,  1980,    9000};
+    struct bucket *bucket = APPEND(batch->buckets, batch->bucket_count);
+    *bucket = (struct bucket){.device = place_gpu(batch, gpu), .time = time};
+    for (size_t i = 0; i < KEPT_COUNT; i++) {
+        int32_t min = rand_r(seed) % highest[i];
+        bucket->readings[i] = (struct summary){min, highest[i], (min + highest[i]) / 2 * samples, samples};
+    }
+}
+
+static void add_event(struct batch *batch, int64_t time)
+{
+    *APPEND(batch->events, batch->event_count) =
+        (struct event_record){time * 1000,
+                              "xid",
+                              "ok",
+                              "check_application",
+                              "Check the program that ran on the GPU, and run it again.",
+                              .uuid = "GPU-00000000-0000-4000-8000-000000000001",
+                              .name = "31",
+                              .detail = "A program used a bad address",
+                              .count = 1};
+}
+
+static void commit_and_trim(struct keeper *keeper, struct batch *batch, int64_t now)
+{
+    keeper->trim_at = 0;
+    hand_over(keeper, batch);
+    keeper_commit(keeper, false, now);
+    assert_string_equal(keeper->state.detail, "");
+}
+
+static int64_t count_of(struct keeper *keeper, const char *schema, const char *rows)
+{
+    return database_integer(&keeper->database, schema, "SELECT count(*) FROM @.%s", rows);
+}
+
+/* A row of everything for each hour, and a new job each day. */
+static void add_hours(struct batch *batch, int64_t from, int64_t to)
+{
+    unsigned seed = 1;
+    for (int64_t hour = from; hour < to; hour += HOUR_SECONDS) {
+        book(batch, hour, 0, round_down(hour, DAY_SECONDS), &(struct identity){KIND_SLURM, "alice", "7"}, HOUR_SECONDS);
+        watch(batch, hour, HOUR_SECONDS);
+        add_bucket(batch, 0, hour, 1, &seed);
+        add_event(batch, hour);
+    }
+}
+
+static void each_kind_of_data_is_kept_for_its_own_time(void **state)
+{
+    struct keeper keeper;
+    struct batch batch = {0};
+    keeper_open(&keeper, *state, true, "node1");
+    add_hours(&batch, START, START + DAYS(410));
+    commit_and_trim(&keeper, &batch, START + DAYS(410));
+    assert_about(seconds_of(&keeper, (struct ledger_query){0}), DAYS(400));
+    assert_about(seconds_of(&keeper, (struct ledger_query){.from = START + DAYS(10)}), DAYS(400));
+    assert_int_equal(count_of(&keeper, "disk", "runs"), 400);
+    assert_int_equal(count_of(&keeper, "disk", "events"), 400 * 24);
+    assert_int_equal(count_of(&keeper, "disk", "history WHERE step = 10"), 6);
+    assert_in_range(count_of(&keeper, "disk", "history WHERE step = 60"), 48, 49);
+    assert_in_range(count_of(&keeper, "disk", "history WHERE step = 900"), 90 * 24, 92 * 24);
+
+    /* Neither a clock that is years ahead nor one that is years behind drops any more. */
+    int64_t rows = count_of(&keeper, "disk", "history");
+    commit_and_trim(&keeper, &batch, START + DAYS(9000));
+    commit_and_trim(&keeper, &batch, 1000);
+    assert_about(seconds_of(&keeper, (struct ledger_query){0}), DAYS(400));
+    assert_int_equal(count_of(&keeper, "disk", "history"), rows);
+
+    for (int64_t i = 1; i <= disk_retention.event_count; i++)
+        add_event(&batch, START + DAYS(410) + i);
+    commit_and_trim(&keeper, &batch, START + DAYS(410));
+    assert_int_equal(count_of(&keeper, "disk", "events"), disk_retention.event_count);
+    keeper_close(&keeper);
+}
+
+static void without_a_file_memory_keeps_little(void **state)
+{
+    (void)state;
+    struct keeper keeper;
+    struct batch batch = {0};
+    keeper_open(&keeper, NULL, false, "node1");
+    add_hours(&batch, START, START + DAYS(30));
+    commit_and_trim(&keeper, &batch, START + DAYS(30));
+    assert_about(seconds_of(&keeper, (struct ledger_query){0}), DAYS(7));
+    assert_in_range(count_of(&keeper, "main", "history"), 48 + 3, 48 + 6);
+    keeper_close(&keeper);
+}
+
+static void a_flood_of_workloads_costs_the_oldest_their_names_and_no_time(void **state)
+{
+    struct keeper keeper;
+    struct batch batch = {0};
+    struct identity job = {KIND_SLURM, "alice"};
+    keeper_open(&keeper, *state, true, "node1");
+    for (int64_t hour = START; hour < START + DAYS(2); hour += HOUR_SECONDS) {
+        for (int i = 0; i < 100; i++) {
+            snprintf(job.name, sizeof(job.name), "%d", i);
+            book(&batch, hour, i % 2, hour, &job, 30);
+        }
+        book(&batch, hour, 0, 0, &(struct identity){KIND_NONE}, 600);
+    }
+    commit(&keeper, &batch, START + DAYS(2));
+    struct retention retention = disk_retention;
+    retention.named_bytes = 200 << 10;
+    assert_true(retention_apply(&keeper.database, "disk", &retention, START + DAYS(2)));
+    assert_in_range(count_of(&keeper, "disk", "runs"), 500, 1200);
+    assert_about(seconds_of(&keeper, (struct ledger_query){0}), DAYS(2));
+    assert_about(seconds_of(&keeper, (struct ledger_query){.kind = "none"}), 48 * 600);
+    assert_about(seconds_of(&keeper, (struct ledger_query){.to = START + 1, .kind = "other", .gpu = "1"}), 1500);
+    assert_about(seconds_of(&keeper, (struct ledger_query){.from = START + DAYS(2) - 1, .kind = "slurm"}), 3000);
+    keeper_close(&keeper);
+}
+
+/* In each hour one pod ends on the GPU, it is free for a while, and the next pod starts. */
+static void add_ordinary_hour(struct batch *batch, int64_t hour, int gpu, unsigned *seed)
+{
+    for (int64_t run = hour - HOUR_SECONDS; run <= hour; run += HOUR_SECONDS) {
+        struct identity pod = {KIND_POD, "machine-learning", .group = "train-language-model"};
+        snprintf(pod.name, sizeof(pod.name), "train-language-model-%" PRId64 "-%d", run, gpu);
+        labels_add(&pod.labels, "app.kubernetes.io/name", "train-language-model");
+        labels_add(&pod.labels, "team", "language");
+        labels_add(&pod.labels, "cost-center", "research-4711");
+        struct amounts *amounts = book(batch, hour, gpu, run, &pod, 1000 + rand_r(seed) % 9973 / 19.1);
+        static const int fractional[] = {STATE_IDLE, STATE_UNDERUSED, AMOUNT_ACTIVE,
+                                         AMOUNT_SM,  AMOUNT_ENERGY,   AMOUNT_CPU};
+        for (size_t i = 0; i < COUNT_OF(fractional); i++)
+            amounts->of[fractional[i]] = rand_r(seed) % 9973 / 97.1;
+        amounts->of[AMOUNT_MEMORY_PEAK] = amounts->of[AMOUNT_HOST_MEMORY_PEAK] = 7e10;
+        amounts->of[AMOUNT_CPU_LIMIT] = 8;
+        identity_done(&pod);
+    }
+    book(batch, hour, gpu, 0, &(struct identity){KIND_NONE}, 300.5)->of[AMOUNT_ENERGY] = 21000.5;
+}
+
+/* Readings come only as finely as they will be kept in the end, which saves time and leaves the same rows. */
+static void add_ordinary_readings(struct batch *batch, int64_t hour, int64_t age, unsigned *seed)
+{
+    size_t at = 0;
+    while (at < RESOLUTION_COUNT && age > disk_retention.history[at] * 21 / 20 + HOUR_SECONDS)
+        at++;
+    for (int64_t time = hour; at < RESOLUTION_COUNT && time < hour + HOUR_SECONDS; time += resolutions[at]) {
+        for (int gpu = 0; gpu < 8; gpu++)
+            add_bucket(batch, gpu, time, resolutions[at], seed);
+    }
+}
+
+static void a_year_of_eight_gpus_is_under_100_mib(void **state)
+{
+    struct keeper keeper;
+    struct batch batch = {0};
+    unsigned seed = 1;
+    int64_t end = START + DAYS(365);
+    keeper_open(&keeper, *state, true, "node1");
+    for (int64_t hour = START; hour < end; hour += HOUR_SECONDS) {
+        for (int gpu = 0; gpu < 8; gpu++)
+            add_ordinary_hour(&batch, hour, gpu, &seed);
+        add_ordinary_readings(&batch, hour, end - hour, &seed);
+        watch(&batch, hour, HOUR_SECONDS);
+        add_event(&batch, hour);
+        if ((hour + HOUR_SECONDS) % DAY_SECONDS == 0)
+            commit_and_trim(&keeper, &batch, hour + HOUR_SECONDS);
+    }
+    assert_int_equal(count_of(&keeper, "disk", "ledger"), 365 * 24 * 8 * 3);
+    assert_true(count_of(&keeper, "disk", "history") >= 8 * (DAYS(1) / 4 / 10 + DAYS(2) / 60 + DAYS(90) / 900));
+    AUTO_FREE char *path = copy_string(keeper.path);
+    keeper_close(&keeper);
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    print_message("a year of 8 GPUs takes %.1f MiB\n", (double)status.st_size / (1 << 20));
+    assert_in_range(status.st_size, 1, 100 << 20);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_FOLDER(each_kind_of_data_is_kept_for_its_own_time),
+        cmocka_unit_test(without_a_file_memory_keeps_little),
+        IN_FOLDER(a_flood_of_workloads_costs_the_oldest_their_names_and_no_time),
+        IN_FOLDER(a_year_of_eight_gpus_is_under_100_mib),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
