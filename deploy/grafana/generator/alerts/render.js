@@ -88,7 +88,16 @@ function grafanaRule(alert) {
     data: [
       grafanaQuery("A", alert.expr),
       ...lookups.map((lookup, index) => grafanaQuery(`L${index}`, fitted(lookup))),
-      { refId: "C", datasourceUid: "__expr__", model: { refId: "C", type: "math", expression: "is_number($A)" } },
+      {
+        refId: "C",
+        datasourceUid: "__expr__",
+        model: {
+          refId: "C",
+          datasource: { type: "__expr__", uid: "__expr__" },
+          type: "math",
+          expression: "is_number($A)",
+        },
+      },
     ],
     for: alert.wait ?? "0s",
     noDataState: "OK",

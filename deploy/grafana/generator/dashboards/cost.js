@@ -8,7 +8,7 @@ import { largest, totalColumns, totals } from "./totals.js";
 
 const HELD = `${NODES}, ${SOMEBODY}`;
 const CARDS = select("gpu_info", `${NODES}, model=~"$model"`);
-const NOTHING_HELD = "Nobody held these GPUs in this range";
+const NOTHING_HELD = "Nothing held: nobody held or used these GPUs in this range";
 
 const models = `topk by (hostname, uuid) (1, max by (hostname, uuid, model) (last_over_time(${CARDS}[$__range])))`;
 const weight = `${runs(NODES)} * on (hostname, uuid) group_left (model) ${models}`;
@@ -56,7 +56,7 @@ export const cost = board({
     nodes(),
     someOf("model", "Model", select("gpu_info", NODES)),
     textBox("price", "Price of a GPU-hour", "1"),
-    textBox("price_kwh", "Price of a kWh", "0.2"),
+    textBox("kwh_price", "Price of a kWh", "0.2"),
     choice("by", "Break down by", ["owner", "group", "kind", "hostname", "model"]),
   ],
   layout: [
@@ -75,7 +75,7 @@ export const cost = board({
         MONEY,
         priced(held.underused),
         "Active, with SM activity under a quarter of utilisation. It is not counted as waste.",
-        `Cannot be told. ${why.NO_PROFILING}`,
+        why.NO_PROFILING,
       ),
       total(
         "Cost of free GPUs",
@@ -102,7 +102,7 @@ export const cost = board({
       total(
         "Electricity",
         MONEY,
-        `${all.energy} * ($price_kwh)`,
+        `${all.energy} * ($kwh_price)`,
         "That energy at the price above. It is not part of the cost.",
         why.NOT_READ,
       ),

@@ -26,13 +26,13 @@ const located = (family, labels) =>
 /**
  * @param {string} title
  * @param {string} family
- * @param {string} empty
+ * @param {string} lacking
  */
-const errors = (title, family, empty) =>
+const errors = (title, family, lacking) =>
   graph({
     title,
     about: `A minute, on the ${LINES} GPUs that had most in this range.`,
-    empty: `None in this range, or: ${empty[0].toLowerCase()}${empty.slice(1)}`,
+    empty: `None in this range, or ${lacking}`,
     unit: "none",
     lines: { [LEGEND]: `60 * (${highestGpus(`gpu_${family}_total`)})` },
   });
@@ -184,9 +184,9 @@ export const health = board({
     ],
     [
       8,
-      errors("Corrected memory errors", "ecc_corrected_errors", why.NO_ECC),
-      errors("PCIe replays", "pcie_replays", "Not reported by these cards"),
-      errors("NVLink retrainings", "nvlink_recoveries", why.NO_NVLINK),
+      errors("Corrected memory errors", "ecc_corrected_errors", "no ECC memory on these cards"),
+      errors("PCIe replays", "pcie_replays", "these cards do not count them"),
+      errors("NVLink retrainings", "nvlink_recoveries", "no NVLink on these cards"),
     ],
     "Inventory",
     [

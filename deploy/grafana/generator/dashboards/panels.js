@@ -25,7 +25,7 @@ export const DATASOURCE = { type: "prometheus", uid: "${datasource}" };
 export const RATIO = { unit: "percentunit", decimals: 0 };
 export const COUNT = { unit: "none", decimals: 0 };
 export const GPUS = { unit: "none" };
-export const HOURS = { unit: "none", decimals: 1 };
+export const HOURS = { unit: "none", decimals: 2 };
 export const MONEY = { unit: "none", decimals: 2 };
 export const BYTES = { unit: "bytes" };
 export const TRAFFIC = { unit: "Bps" };
@@ -110,6 +110,15 @@ function described(panel, options) {
   return panel;
 }
 
+/**
+ * Grafana shrinks a long text in place of a number until it cannot be read.
+ * @param {Common} options
+ */
+function brief(options) {
+  const [empty, detail] = options.empty.split(": ");
+  return detail ? { ...options, empty, about: `${options.about}\n\n"${empty}" means: ${detail}.` } : options;
+}
+
 /** @param {number} index */
 const refId = (index) => String.fromCharCode(65 + index);
 
@@ -127,7 +136,7 @@ const newest = () => new common.ReduceDataOptionsBuilder().calcs(["lastNotNull"]
  * @param {Common & {expr: string, legend?: string}} options
  */
 export function stat(options) {
-  return described(new statPanel.PanelBuilder(), options)
+  return described(new statPanel.PanelBuilder(), brief(options))
     .withTarget(
       query(options.expr)
         .instant()
@@ -141,7 +150,7 @@ export function stat(options) {
 
 /** @param {Common & {expr: string, legend: string, max: number}} options */
 export function bars(options) {
-  return described(new bargauge.PanelBuilder(), options)
+  return described(new bargauge.PanelBuilder(), brief(options))
     .withTarget(query(options.expr).instant().legendFormat(options.legend))
     .reduceOptions(newest())
     .displayName(options.legend.replace(/{{(\w+)}}/g, "$${__field.labels.$1}")) // Otherwise a lone bar has no name.

@@ -1,17 +1,16 @@
-// What an empty panel says.
+// What an empty panel says. A small panel has room only for the part before the colon, and gives the rest in its help.
 
 export const NO_AGENT = "No agent answers";
-export const NOT_READ = "Not reported by this card, or the GPU is not being read";
-export const NO_UTILIZATION = "No utilisation: a card in MIG mode has none, or the GPU is not being read";
-export const NO_PROFILING = "Needs a Hopper or later GPU with profiling counters free";
+export const NOT_READ = "No reading: the card lacks it, or the GPU is not being read";
+export const NO_UTILIZATION = "MIG, or no reading: a card in MIG mode has no utilisation of its own";
+export const NO_PROFILING = "Needs Hopper or later: older cards do not report it, and a profiler may block it";
 export const NO_MIG = "No GPU here is in MIG mode";
 export const NO_MIG_ACTIVITY = "No MIG instance, or its card is older than Hopper and does not report activity";
 export const NO_NVLINK = "No NVLink on these cards";
 export const NO_FAN = "No fan on this card";
-export const NO_ECC = "No ECC memory on this card, or ECC is off";
-export const NO_WORKLOAD = "No workload matches, or none holds a GPU";
-export const NO_OWN_LOAD = "No workload, or the driver cannot tell its load apart (MPS, A100 MIG, hidden processes)";
-export const NO_OWN_MEMORY = "No workload, or its processes are hidden: the agent needs the host's PID namespace";
+export const NO_WORKLOAD = "No workload: none that holds or uses a GPU matches the choice above";
+export const NO_OWN_LOAD = "No load of its own: no workload, or the driver cannot tell it apart (MPS, MIG on an A100)";
+export const NO_OWN_MEMORY = "No process seen: none runs, or the agent is not in the host's PID namespace";
 export const NO_CGROUP = "No workload, or the agent cannot see its cgroup";
-export const NO_ENERGY = "No workload, or the card reports neither power nor energy";
-export const NO_XID_SOURCE = "Neither driver events nor the kernel log can be read";
+export const NO_ENERGY = "No energy: no workload, or the card does not report its power";
+export const NO_XID_SOURCE = "XIDs not readable: the agent needs the driver's events or the kernel log";

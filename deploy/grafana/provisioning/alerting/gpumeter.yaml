@@ -66,6 +66,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "30s"
@@ -142,6 +145,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "30s"
@@ -218,6 +224,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "1m"
@@ -295,6 +304,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "1m"
@@ -376,6 +388,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "2m"
@@ -457,6 +472,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "1m"
@@ -519,6 +537,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "1m"
@@ -575,6 +596,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "5m"
@@ -656,6 +680,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "10m"
@@ -737,6 +764,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "10m"
@@ -818,6 +848,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "10m"
@@ -873,6 +906,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "5m"
@@ -910,6 +946,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "5m"
@@ -939,6 +978,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "15m"
@@ -999,6 +1041,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: "15m"
@@ -1039,6 +1084,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: 0s
@@ -1086,6 +1134,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: 0s
@@ -1123,6 +1174,9 @@ groups:
             datasourceUid: __expr__
             model:
               refId: C
+              datasource:
+                type: __expr__
+                uid: __expr__
               type: math
               expression: is_number($A)
         for: 0s

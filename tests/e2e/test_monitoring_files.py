@@ -1,0 +1,130 @@
+"""The committed dashboards and rules, as files: current, consistent with each other and with the manual."""
+
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from support.dashboards import NAMES, load, panels
+from support.rules import CHART, DEFAULTS, DEPLOY, alerts, render
+
+pytestmark = pytest.mark.once
+
+DOCS = DEPLOY.parent / "docs"
+RULES = DEPLOY / "prometheus/gpumeter.rules.yaml"
+GRAFANA_ALERTS = DEPLOY / "grafana/provisioning/alerting/gpumeter.yaml"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", (DOCS / page).read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_the_committed_files_are_what_make_dashboards_writes(tmp_path):
+    subprocess.run(["node", DEPLOY / "grafana/generator/main.js", tmp_path], check=True)
+    written = {path.relative_to(tmp_path): path.read_text() for path in tmp_path.rglob("*") if path.is_file()}
+    assert [str(name) for name, text in written.items() if (DEPLOY / name).read_text() != text] == []
+    committed = [*CHART.iterdir(), *(DEPLOY / "grafana/dashboards").iterdir()]
+    assert {path.relative_to(DEPLOY) for path in committed} <= set(written)
+
+
+def test_the_charts_templates_give_the_plain_files_and_use_every_setting():
+    assert render("rules.yaml.in") == RULES.read_text()
+    assert render("grafana-alerts.yaml.in") == GRAFANA_ALERTS.read_text()
+    marks = re.findall(r"@(\w+)@", "".join(path.read_text() for path in CHART.glob("*.in")))
+    assert set(marks) == set(DEFAULTS) == set(json.loads((CHART / "settings.schema.json").read_text())["properties"])
+    subprocess.run(["promtool", "check", "rules", "--lint-fatal", RULES], check=True)
+
+
+def test_no_text_setting_admits_what_could_break_out_of_a_rule():
+    for name, schema in json.loads((CHART / "settings.schema.json").read_text())["properties"].items():
+        if schema["type"] == "string":
+            default = DEFAULTS[name]
+            assert re.search(schema["pattern"], default), name
+            for bad in "\"'`{}\\@# \n":
+                assert not re.search(schema["pattern"], default[0] + bad + default[1:]), (name, bad)
+
+
+def test_grafanas_alerts_are_the_same_alerts():
+    datasources = yaml.safe_load((DEPLOY / "grafana/provisioning/datasources/gpumeter.yaml").read_text())["datasources"]
+    theirs = alerts(GRAFANA_ALERTS.read_text())
+    for ours, rule in zip(alerts(RULES.read_text()), theirs, strict=True):
+        assert rule["title"].split()[0] == ours["alert"]
+        assert (rule["data"][0]["model"]["expr"], rule["for"]) == (ours["expr"], ours.get("for", "0s"))
+        assert rule["labels"] == ours["labels"]
+        assert {query["datasourceUid"] for query in rule["data"]} == {datasources[0]["uid"], "__expr__"}
+        text = " ".join(rule["annotations"].values())
+        assert not re.search(r"\bquery\b|\$value\b", text)
+        assert {*re.findall(r"\$values\.(\w+)", text), "A", rule["condition"]} == {q["refId"] for q in rule["data"]}
+        assert len(rule["uid"]) <= 40
+    assert len({rule["uid"] for rule in theirs}) == len({rule["title"] for rule in theirs}) == len(theirs)
+
+
+def test_every_runbook_link_leads_to_a_section_and_the_manual_has_every_alert_and_setting():
+    for rule in alerts(RULES.read_text()):
+        page, anchor = rule["annotations"]["runbook_url"].removeprefix(DEFAULTS["runbookUrl"] + "/").split("#", 1)
+        assert ".Labels.issue" in anchor or anchor in anchors(page), rule["alert"]
+    manual = (DOCS / "alerts.md").read_text()
+    names = [rule["alert"] for rule in alerts(RULES.read_text())] + re.findall(r"record: (\S+)", RULES.read_text())
+    assert [name for name in names if f"`{name}`" not in manual] == []
+    assert [name for name, value in DEFAULTS.items() if f"`{name}` ({value})" not in manual.replace("\\|", "|")] == []
+    named = {name for pattern in re.findall(r'issue[=!]~"([^"]+)"', RULES.read_text()) for name in pattern.split("|")}
+    for name in named - {name for name in named if name.startswith("xid_")}:
+        assert any(re.fullmatch(name, anchor) for anchor in anchors("health.md")), name
+
+
+def test_only_native_families_are_used():
+    native = (DOCS / "metrics.md").read_text().partition("## `process`")[0]
+    queries = [rule["expr"] for rule in alerts(RULES.read_text())]
+    queries += [target["expr"] for name in NAMES for panel in panels(load(name)) for target in panel["targets"]]
+    used = set(re.findall(r"\b(?:gpumeter|DCGM|cce|kube|nvidia)_\w+", " ".join(queries)))
+    assert used - set(re.findall(r"`(gpumeter_\w+)`", native)) == set()
+
+
+# By the end of a family's name. Quotients and rates change the unit, and are checked by their totals.
+UNITS = {
+    "ratio": "percentunit",
+    "bytes": "bytes",
+    "second": "Bps",
+    "watts": "watt",
+    "celsius": "celsius",
+    "hertz": "hertz",
+}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_panels_explain_themselves_have_their_readings_unit_and_do_not_overlap(name):
+    dashboard = load(name)
+    assert len({panel["id"] for panel in dashboard["panels"]}) == len(dashboard["panels"])
+    assert len({panel["title"] for panel in panels(dashboard)}) == len(panels(dashboard))
+    cells = [
+        (x, y)
+        for place in (panel["gridPos"] for panel in dashboard["panels"])
+        for x in range(place["x"], place["x"] + place["w"])
+        for y in range(place["y"], place["y"] + place["h"])
+    ]
+    assert sorted(cells) == [(x, y) for x in range(24) for y in range(len(cells) // 24)]
+    for panel in panels(dashboard):
+        defaults = panel["fieldConfig"]["defaults"]
+        assert panel["type"] in ("stat", "bargauge", "timeseries", "table")
+        assert panel["description"] and defaults["noValue"] and panel["datasource"]["uid"] == "${datasource}"
+        assert panel["type"] in ("timeseries", "table") or len(defaults["noValue"]) <= 24
+        for target in panel["targets"] if panel["type"] != "table" else ():
+            plain = re.fullmatch(r"(?:sum\(|avg\()?max by \([^)]+\) \(gpumeter_\w+_([a-z]+){[^}]*}\)+", target["expr"])
+            if plain:
+                assert defaults["unit"] == UNITS[plain[1]], panel["title"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_links_lead_to_dashboards_and_variables_that_exist(name):
+    dashboard = load(name)
+    assert dashboard["uid"] == f"gpumeter-{name}"
+    assert [link["url"] for link in dashboard["links"]] == [f"/d/gpumeter-{other}" for other in NAMES if other != name]
+    for panel in panels(dashboard):
+        for target, parameters in re.findall(r'"/d/gpumeter-(\w+)\?([^"]+)"', json.dumps(panel)):
+            variables = {variable["name"] for variable in load(target)["templating"]["list"]}
+            pairs = dict(re.findall(r"var-(\w+)=\${__data\.fields\.(\w+)", parameters))
+            assert pairs and set(pairs) <= variables
+            assert set(pairs.values()) <= set(panel["transformations"][-1]["options"]["renameByName"].values())
