@@ -9,7 +9,7 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) >/dev/null && cmake --build 
 # $(call verify,FOLDER,PYTEST OPTIONS)
 verify = (cd $(1)/tests && ctest --output-on-failure) && GPUMETER_BUILD=$(1) $(PYTEST) $(2)
 
-.PHONY: all run tools checked lint format test test-plain test-asan test-tsan fuzz soak docs screenshots dashboards clean
+.PHONY: all run tools checked lint format test test-plain test-asan test-tsan fuzz soak bench-fleet docs screenshots dashboards clean
 .NOTPARALLEL:
 
 all:
@@ -53,6 +53,9 @@ fuzz: tools
 
 soak: checked
 	$(PYTEST) -m soak --soak -rP
+
+bench-fleet: checked
+	.tools/venv/bin/python -m bench.fleet $(ARGS)
 
 docs: all
 	build/gpumeter metrics --reference >docs/metrics.md

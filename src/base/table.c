@@ -205,7 +205,7 @@ void table_render(const struct table *table, struct terminal terminal, struct bu
 static void add_csv_cell(struct buffer *out, const char *text)
 {
     char *end = NULL;
-    bool is_number = *text && (strtod(text, &end), !*end);
+    bool is_number = *text && !text[strspn(text, "0123456789+-.e")] && (strtod(text, &end), !*end);
     const char *start = text + strspn(text, " ");
     AUTO_BUFFER struct buffer safe = {0};
     if (!is_number && *start && strchr("=+-@", *start))

@@ -159,7 +159,7 @@ struct http_response *nodes_ask(const struct nodes *nodes, const struct client *
     struct event_base *loop = event_base_new();
     struct http_client *http = http_client_new(loop, &client->tls);
     for (size_t i = 0; i < count; i++) {
-        AUTO_FREE char *url = agent_url(nodes->agents.names[i], "/api/v1/node");
+        AUTO_FREE char *url = agent_url(nodes->agents.names[i], nodes->path ?: "/api/v1/node");
         calls[i] = (struct call){loop, &waiting, &responses[i]};
         http_client_send(http, &(struct http_query){url, .timeout = client->timeout, .body_limit = NODE_BODY_LIMIT},
                          keep_response, &calls[i]);

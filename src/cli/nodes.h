@@ -13,6 +13,7 @@ struct nodes {
     const char *job, *node_agent; /* the flags; each may be NULL */
     struct hostlist agents;       /* empty for this machine */
     struct jobs jobs;
+    const char *path; /* what nodes_ask asks for, if not /api/v1/node */
 };
 
 /* For a flag group whose target is a struct nodes. */

@@ -178,8 +178,8 @@ bool prometheus_ask(const struct client *client, const struct prometheus_query *
     if (!load_secret("token", login->token_file, login->token_command, &token, error) ||
         !load_secret("password", login->password_file, NULL, &password, error))
         return false;
-    if (login->tenant && !is_one_line(login->tenant)) {
-        buffer_add(error, "the tenant must be on one line");
+    if (!is_one_line(login->tenant ?: "") || !is_one_line(login->tenant_header ?: "")) {
+        buffer_add(error, "the tenant and its header must be on one line");
         return false;
     }
     if (password && !login->user) {

@@ -25,6 +25,10 @@ struct prometheus_query {
 bool prometheus_ask(const struct client *client, const struct prometheus_query *queries, size_t count,
                     struct buffer *error);
 
+/* A key that tells series apart by the labels of these names, which end with NULL. It is not UTF-8, so it needs
+ * json_object_set_new_nocheck. The caller frees it. */
+char *prometheus_series_key(const json_t *labels, const char *const *names);
+
 /* Appends a PromQL string, with its quotes, for `label=`. */
 void promql_add_string(struct buffer *out, const char *text);
 /* Likewise for `label=~`: it matches exactly these texts. */

@@ -99,6 +99,16 @@ bool prometheus_read_answer(const char *text, size_t length, const struct promet
     return false;
 }
 
+char *prometheus_series_key(const json_t *labels, const char *const *names)
+{
+    struct buffer key = {0};
+    for (; *names; names++) {
+        buffer_add(&key, json_text_at(labels, *names));
+        buffer_add(&key, "\xff");
+    }
+    return buffer_take(&key);
+}
+
 void promql_add_string(struct buffer *out, const char *text)
 {
     AUTO_BUFFER struct buffer valid = {0};

@@ -2,6 +2,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/fleet.h"
 #include "cli/nodes.h"
 
 #include <math.h>
@@ -270,6 +271,29 @@ static void print_rows(struct buffer *out, const json_t *list, enum output_forma
     table_render_csv(&table, out);
 }
 
+static int list_fleet(const struct client *client, const struct nodes *nodes, bool all)
+{
+    AUTO_BUFFER struct buffer out = {0}, error = {0};
+    AUTO_JSON json_t *list = json_array();
+    AUTO_JSON json_t *fleet =
+        fleet_fetch(client, client->format == FORMAT_TABLE ? FLEET_READINGS : FLEET_TOTALS, &error);
+    if (!fleet) {
+        log_error("%s", buffer_text(&error));
+        return EXIT_FAILURE;
+    }
+    for (size_t i = 0; i < json_array_size(fleet); i++) {
+        if (client->format == FORMAT_TABLE) {
+            print_node(&out, nodes, json_array_get(fleet, i), all);
+        } else {
+            AUTO_JSON json_t *more = rows_of(json_array_get(fleet, i), all);
+            json_array_extend(list, more);
+        }
+    }
+    if (client->format != FORMAT_TABLE)
+        print_rows(&out, list, client->format);
+    return finish_output(&out, EXIT_SUCCESS);
+}
+
 int command_ps(int argc, char **argv)
 {
     static const struct flag_table table = FLAG_TABLE("What to list", rows);
@@ -281,8 +305,10 @@ int command_ps(int argc, char **argv)
                                               groups, COUNT_OF(groups));
     if (outcome != FLAGS_RUN)
         return outcome == FLAGS_DONE ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!client.agents.count && client.prometheus && !nodes.job)
+        return list_fleet(&client, &nodes, options.all);
     if (!client.agents.count && flags_given(&client.flags, "prometheus")) {
-        log_error("ps asks agents, not Prometheus; name one with --agent");
+        log_error("--job asks the agents of the job's nodes; leave out --prometheus, or use 'gpumeter job'");
         return EXIT_FAILURE;
     }
     if (!nodes_find(&nodes, &client))

@@ -1,0 +1,238 @@
+/* One amount of money, as people and spreadsheets write it. */
+#include "cli/report/prices.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#define DIGITS "0123456789"
+#define GREATEST_PRICE 1e9
+
+enum {
+    AMOUNT_SIZE = 128
+};
+
+/* Each sign with the codes that it may stand for. */
+static const struct {
+    const char *sign, *codes;
+} signs[] = {
+    {"$", "USD US$ CAD CA$ AUD AU$ NZD SGD HKD MXN TWD"},
+    {"€", "EUR"},
+    {"£", "GBP"},
+    {"¥", "JPY CNY RMB"},
+    {"₹", "INR"},
+    {"₩", "KRW"},
+    {"₽", "RUB"},
+    {"₺", "TRY"},
+    {"₪", "ILS"},
+    {"R$", "BRL"},
+    {"zł", "PLN"},
+    {"Kč", "CZK"},
+    {"Fr", "CHF"},
+    {"kr", "SEK NOK DKK ISK"},
+};
+
+static bool stands_for(const char *sign, const char *code)
+{
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (equal(sign, signs[i].sign) && strlen(code) == 3 && strstr(signs[i].codes, code))
+            return true;
+    }
+    return false;
+}
+
+bool prices_set_currency(struct prices *prices, const char *currency, struct buffer *error)
+{
+    char name[CURRENCY_SIZE];
+    COPY_TEXT(name, strcasecmp(currency, "US$") == 0        ? "USD"
+                    : strncasecmp(currency, "euro", 4) == 0 ? "EUR"
+                                                            : currency);
+    if (strlen(name) == 3 && isalpha((unsigned char)name[0]) && isalpha((unsigned char)name[1])) {
+        for (char *at = name; *at; at++)
+            *at = (char)toupper((unsigned char)*at);
+    }
+    if (!*prices->currency || stands_for(prices->currency, name))
+        COPY_TEXT(prices->currency, name);
+    if (!*name || equal(name, prices->currency) || stands_for(name, prices->currency))
+        return true;
+    buffer_printf(error, "it is in %s, and another price is in %s; use one currency", name, prices->currency);
+    return false;
+}
+
+static bool is_currency(const char *word)
+{
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (equal(word, signs[i].sign) || (strlen(word) == 3 && !strchr(word, ' ') && strcasestr(signs[i].codes, word)))
+            return true;
+    }
+    return false;
+}
+
+static bool names_another_unit(const char *word)
+{
+    static const char *const units[] = {"month", "monthly", "mo",     "day",    "daily", "week",   "weekly",
+                                        "year",  "yearly",  "annual", "minute", "min",   "second", "sec",
+                                        "cent",  "cents",   "ct",     "¢",      "node"};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (strcasecmp(word, units[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_filler(const char *word)
+{
+    static const char *const words[] = {"per", "an", "a", "h", "hr", "hrs", "hour", "hourly", "gpu", "gpuh", "kwh"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(word, words[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The words around an amount, or those of a heading, which may hold others too. */
+static bool read_words(struct prices *prices, char *text, bool strict, struct buffer *error)
+{
+    for (const char *word; (word = strsep(&text, " /-_.,()[]"));) {
+        if (!*word || is_filler(word))
+            continue;
+        if (names_another_unit(word)) {
+            buffer_printf(error, "it says '%s'; give the price of one GPU for one hour, in whole units of money", word);
+            return false;
+        }
+        size_t length = strlen(word);
+        bool is_code = length == 3 && strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 3;
+        bool is_sign = (length > 1 && utf8_length(word) == length) || (length <= 3 && word[length - 1] == '$');
+        if (is_currency(word) || strncasecmp(word, "euro", 4) == 0 || (strict && (is_code || is_sign))) {
+            if (!prices_set_currency(prices, word, error))
+                return false;
+        } else if (strict) {
+            buffer_add(error, "it is not an amount; write it like 2.50, $2.50 or '2,50 EUR'");
+            return false;
+        }
+    }
+    return true;
+}
+
+bool prices_read_heading(struct prices *prices, const char *heading, struct buffer *error)
+{
+    AUTO_FREE char *words = copy_string(heading);
+    return read_words(prices, words, false, error);
+}
+
+/* Spreadsheets write spaces that do not break, and typographic apostrophes and minus signs. */
+static void simplify(const char *text, char out[AMOUNT_SIZE])
+{
+    static const struct {
+        const char *from;
+        char to;
+    } forms[] = {{"\u00a0", ' '},  {"\u202f", ' '}, {"\u2009", ' '}, {"\t", ' '},
+                 {"\u2019", '\''}, {"\u2212", '-'}, {"\u2013", '-'}};
+    size_t length = 0;
+    while (*text && length < AMOUNT_SIZE - 1) {
+        size_t form = 0;
+        while (form < COUNT_OF(forms) && !starts_with(text, forms[form].from))
+            form++;
+        out[length++] = (char)(form < COUNT_OF(forms) ? forms[form].to : *text);
+        text += form < COUNT_OF(forms) ? strlen(forms[form].from) : 1;
+    }
+    out[length] = '\0';
+}
+
+/* Moves the number out of `text`, and leaves spaces in its place. */
+static void cut_number(char *text, char number[AMOUNT_SIZE])
+{
+    char *start = text + strcspn(text, DIGITS);
+    if (start > text && strchr(".,", start[-1]) && (start == text + 1 || !isalpha((unsigned char)start[-2])))
+        start--;
+    size_t length = strspn(start, DIGITS ".,' ");
+    while (length && !isdigit((unsigned char)start[length - 1]))
+        length--;
+    char *exponent = start + length;
+    if (length && (*exponent == 'e' || *exponent == 'E') && exponent[1] && strchr("+-", exponent[1]))
+        length += 2 + strspn(exponent + 2, DIGITS);
+    copy_text(number, length + 1, start);
+    memset(start, ' ', length);
+}
+
+/* The last point or comma, unless it is one of several that group thousands. */
+static const char *last_mark(const char *number)
+{
+    const char *point = strrchr(number, '.'), *comma = strrchr(number, ',');
+    const char *mark = point && comma ? (point > comma ? point : comma) : point ?: comma;
+    return mark && strchr(number, *mark) == mark ? mark : NULL;
+}
+
+static bool could_group_thousands(const char *number, const char *mark)
+{
+    size_t before = strspn(number, DIGITS);
+    return number + before == mark && before >= 1 && before <= 3 && *number != '0' && strspn(mark + 1, DIGITS) == 3 &&
+           !mark[4];
+}
+
+bool price_has_decimal_comma(const char *text)
+{
+    char simple[AMOUNT_SIZE], number[AMOUNT_SIZE];
+    simplify(text, simple);
+    cut_number(simple, number);
+    const char *mark = last_mark(number);
+    return mark && *mark == ',' && !could_group_thousands(number, mark);
+}
+
+static bool convert(const char *number, const char *mark, double *amount)
+{
+    char plain[AMOUNT_SIZE], *end = NULL;
+    size_t length = 0;
+    for (const char *at = number; *at; at++) {
+        if (at == mark)
+            plain[length++] = '.';
+        else if (!strchr(".,' ", *at))
+            plain[length++] = *at;
+        else if ((mark && at > mark) || strspn(at + 1, DIGITS) != 3)
+            return false;
+    }
+    plain[length] = '\0';
+    *amount = strtod(plain, &end);
+    return length && !*end;
+}
+
+bool price_parse(struct prices *prices, const char *text, bool decimal_comma, double *amount, struct buffer *error)
+{
+    char simple[AMOUNT_SIZE], number[AMOUNT_SIZE];
+    simplify(text, simple);
+    size_t lead = strcspn(simple, DIGITS);
+    if (simple[lead] && (memchr(simple, '-', lead) || memchr(simple, '(', lead))) {
+        buffer_add(error, "a price cannot be negative");
+        return false;
+    }
+    /* A leading apostrophe is how a spreadsheet marks text. */
+    char *words = simple + strspn(simple, "'+");
+    cut_number(words, number);
+    const char *mark = last_mark(number);
+    double value = 0;
+    if (!convert(number, mark, &value) || value > GREATEST_PRICE) {
+        buffer_add(error, "it is not an amount; write it like 2.50, $2.50 or '2,50 EUR'");
+        return false;
+    }
+    if (mark && could_group_thousands(number, mark) && (*mark == ',') != decimal_comma) {
+        int whole = (int)(mark - number);
+        buffer_printf(error, "its '%c' could mark decimals or thousands; write %s0 or %.*s%s", *mark, number, whole,
+                      number, mark + 1);
+        return false;
+    }
+    if (!read_words(prices, words, true, error))
+        return false;
+    *amount = value;
+    return true;
+}
+
+void prices_add_amount(const struct prices *prices, double amount, bool is_rate, struct buffer *out)
+{
+    const char *currency = prices->currency;
+    bool leads = !*currency || utf8_length(currency) == strlen(currency) || ends_with(currency, "$");
+    bool in_cents = is_rate ? fabs(amount * 100 - round(amount * 100)) < 1e-6 : amount >= 0.1;
+    buffer_add(out, leads ? currency : "");
+    buffer_printf(out, in_cents ? "%.2f" : is_rate ? "%.10g" : "%.4f", amount);
+    buffer_printf(out, "%s%s", leads ? "" : " ", leads ? "" : currency);
+}

@@ -1,0 +1,156 @@
+"""Reports from the ledger, through the store and through agents, and their agreement with Prometheus."""
+
+import contextlib
+import json
+import time
+
+import pytest
+from pytest import approx
+
+from support.agent import wait_for
+from support.kubelet import Kubelet, Pod
+from support.prometheus import job
+from support.report import column, forward, gateway, refusal, report
+from support.workload_node import load, make_node, names, process
+
+HOUR = 3600
+AMOUNTS = ["gpu_hours", "busy_gpu_hours", "underused_gpu_hours", "idle_gpu_hours", "utilized_gpu_hours"]
+AMOUNTS += ["energy_kwh", "cost", "wasted_cost"]
+
+
+@pytest.fixture
+def kubelet():
+    with contextlib.closing(Kubelet()) as server:
+        yield server
+
+
+def working(machine, scenario, name, command):
+    node = make_node(machine, scenario, {"gpu0.utilization": 80}, gpus=1)
+    node.env["NODE_NAME"] = name
+    node.sim.set_processes(0, [process(node.host.start(101, command), 80)])
+    agent = node.serve()
+    agent.wait(lambda scrape: scrape.total("gpumeter_workload_active_seconds_total", workload=command) > 1)
+    return node, agent
+
+
+def test_the_store_answers_whether_the_agent_runs_or_not(machine):
+    node, agent = working(machine, "rtx4060ti", "home", "ollama")
+    assert wait_for(lambda: report(node).get("root"), "the first write", step=0.5)["simulated"] is True
+    served = report(node, "--agent", agent.url)["root"]
+    agent.stop()
+
+    row = report(node, "--kwh-price=0.30")["root"]
+    assert row["busy_gpu_hours"] >= served["busy_gpu_hours"] > 1 / HOUR
+    assert row["sm_unmeasured_gpu_hours"] == row["busy_gpu_hours"]
+    assert (row["cost"], row["wasted_cost"]) == (approx(0.3 * row["energy_kwh"], rel=0.001), None)
+    table = node.run("report", "--by=workload,model").stdout
+    assert table.startswith("Simulated GPU use") and "ollama" in table and "home was watched for" in table
+    assert "SM activity could not be measured on NVIDIA GeForce RTX 4060 Ti" in table
+    assert report(node, "--during=2020") == report(node, "--owner=nobody & co") == {}
+    assert "nowhere" in refusal(node, "report", "--state-dir", node.directory / "nowhere")
+
+
+def test_several_agents_add_up_and_one_that_is_down_is_named(machine):
+    (node, first), (_, second) = working(machine, "h100x8", "a", "train"), working(machine, "l40s", "b", "serve")
+    (node.directory / "prices.yaml").write_text("H100: 3\nL40S: 1\n")
+    flags = [f"--agent={agent.url}" for agent in (first, second, first)]
+    flags += ["--by=node,label:team", "--owner=root", "--price-file", node.directory / "prices.yaml"]
+    rows = report(node, *flags, key="node")
+    assert {name: row["cost"] / row["gpu_hours"] for name, row in rows.items()} == approx({"a": 3, "b": 1}, rel=0.001)
+    assert rows["a"]["gpu_hours"] * HOUR <= first.scrape().total("gpumeter_gpu_state_seconds_total") + 0.001
+
+    second.stop()
+    partial = node.run("report", *flags, "--format=json")
+    assert partial.returncode == 1 and [row["node"] for row in json.loads(partial.stdout)] == ["a"]
+    assert f"127.0.0.1:{second.port} gave no ledger" in node.run("report", *flags).stdout
+
+
+def test_a_250_w_card_in_slices_totals_250_w_and_a_slice_is_billed_as_a_seventh(machine, kubelet, prometheus):
+    node = make_node(machine, "a100-mig", {"gpu0.power": 250}, gpus=1)
+    node.sim.set_mig(0, ["1g.10gb"] * 7)
+    pods = [Pod(f"p{i}", [node.sim.mig_uuid(0, i)], f"team{i}", "nvidia.com/mig-1g.10gb") for i in range(1, 7)]
+    kubelet.set_pods(*pods)
+    node.sim.set_processes(0, [process(node.host.start(101, cgroup=pods[0].cgroup), instance=1, compute_instance=0)])
+    agent = node.serve("-k", *kubelet.flags)
+    server = prometheus([job(agent)])
+
+    def adds_up(source):
+        rows = report(node, source, "--price=7")
+        hours = sum(column(rows, "gpu_hours").values())
+        watts = 1000 * sum(row["energy_kwh"] or 0 for row in rows.values()) / (hours or 1)
+        costs = [rows.get(name, {}).get("cost") for name in ("team1", "team6", "(unheld)")]
+        return watts == approx(250, rel=0.02) and costs == approx([hours] * 3, rel=0.02) and rows
+
+    for source in (f"--agent={agent.url}", f"--prometheus={server.url}"):
+        rows = wait_for(lambda source=source: adds_up(source), "the first sample to weigh little", 120, step=0.5)
+        assert rows["team1"]["unknown_gpu_hours"] == approx(rows["team1"]["gpu_hours"], rel=0.02)
+        assert rows["team6"]["wasted_cost"] == approx(rows["team6"]["cost"], rel=0.02)
+        assert "is never counted as waste" in node.run("report", source).stdout
+
+
+class Target:
+    """One address for Prometheus to scrape, whichever agent runs behind it."""
+
+    def __init__(self):
+        self.answer = lambda: (503, b"")
+
+    def follow(self, agent):
+        self.answer = lambda: forward(agent.url + "/metrics")
+
+    def break_down(self):
+        self.answer = lambda: (503, b"")
+
+    def stop_after_a_scrape(self, agent, server):
+        """Prometheus cannot know what an agent meters after its last scrape. That is nothing in a day, but a short
+        test must leave it out."""
+        self.break_down()
+        agent.wait_rounds(1)
+        last = agent.get("/metrics").body
+        agent.stop()
+        self.answer = lambda: (200, last + b"last_scrape %d\n" % agent.pid)
+        server.wait(f"last_scrape == {agent.pid}")
+
+
+@pytest.mark.once
+def test_prometheus_agrees_with_the_ledger_over_short_jobs_a_restart_and_a_scrape_gap(machine, kubelet, prometheus):
+    node = make_node(machine, changes=load(0, 90) | {"gpu0.power": 600}, gpus=4)
+    service, target = Pod("service", [node.sim.uuid(0)], "web"), Target()
+    kubelet.set_pods(service)
+
+    def start():
+        agent = node.serve("-k", *kubelet.flags, interval=None, ready=False)
+        agent.wait(lambda scrape: names(scrape, kind="pod"))
+        target.follow(agent)
+        return agent
+
+    def run_jobs(agent, wave):
+        kubelet.set_pods(service, *(Pod(f"{wave}-{gpu}", [node.sim.uuid(gpu)], "batch") for gpu in (1, 2)))
+        node.sim.set(load(1, 100) | {"gpu1.gpm.2": 1})
+        agent.wait(lambda scrape: scrape.total("gpumeter_workload_gpu_seconds_total", workload=f"{wave}-2") >= 9)
+        node.sim.set(load(1, 0))
+        kubelet.set_pods(service)
+        agent.wait(lambda scrape: not names(scrape, owner="batch"))
+
+    with gateway(lambda *_: target.answer()) as address:
+        server = prometheus([job(address)], interval="1s")
+        agent = start()
+        run_jobs(agent, "first")
+        target.stop_after_a_scrape(agent, server)
+        agent = start()
+        server.wait('count(count_over_time(gpumeter_workload_info{workload="service"}[1h])) == 2')
+        target.break_down()
+        server.wait("up == 0")
+        run_jobs(agent, "unscraped")
+        assert not server.query('last_over_time(gpumeter_workload_info{workload="unscraped-1"}[1h])')
+        target.follow(agent)
+        run_jobs(agent, "last")
+        target.stop_after_a_scrape(agent, server)
+
+    flags = ["--since=1h", "--by=workload", "--price=2.50"]
+    ledger = report(node, *flags, key="workload")
+    assert {f"{wave}-{gpu}" for wave in ("first", "unscraped", "last") for gpu in (1, 2)} < set(ledger)
+    assert ledger["unscraped-1"]["underused_gpu_hours"] * HOUR > 5 and ledger["last-2"]["wasted_cost"] > 0
+    time.sleep(1)  # A range ends on a whole second.
+    fleet = report(node, *flags, "--prometheus", server.url, key="workload")
+    for amount in AMOUNTS:
+        assert column(fleet, amount) == approx(column(ledger, amount), rel=0.01), amount

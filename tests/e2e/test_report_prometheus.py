@@ -1,0 +1,216 @@
+"""Reports on a past whose every figure is known, in a real Prometheus."""
+
+import csv
+import io
+import time
+
+import pytest
+from pytest import approx
+
+from support.prometheus import Prometheus
+from support.report import backfill, column, refusal, report
+
+HOUR = 3600
+START = int(time.time()) // (2 * HOUR) * 2 * HOUR - 24 * HOUR
+END = START + 2 * HOUR
+H100, A100 = "NVIDIA H100 80GB HBM3", "NVIDIA A100-SXM4-80GB"
+FORMULA = "=cmd|' /C calc'!A0,\"x\"\n\\"
+
+
+def times(first, last):
+    return [moment for moment in range(START - HOUR, END + HOUR, 60) if first <= moment <= last]
+
+
+def gpu(host, number, model, scraped_from=0, **target):
+    place = {"hostname": host, "gpu": str(number), "uuid": f"GPU-{host}-{number}", **target}
+    samples = [("gpumeter_gpu_info", place | {"model": model}, 1, at) for at in times(scraped_from, END + HOUR)]
+
+    def run(kind, owner, name, start, end, states, active=None, watts=100, **info):
+        labels = place | {"kind": kind, "owner": owner, "workload": name, "run": str(start)}
+        rates = [("gpu_seconds", {"state": state}, rate) for state, rate in states.items()]
+        rates += [("energy_joules", {}, watts)]
+        rates += [("active_seconds", {}, active)] if active is not None else []
+        rates += [("sm_seconds", {}, active / 2)] if active is not None and model == H100 else []
+        for at in times(max(start, scraped_from), end + 300):
+            samples.append(("gpumeter_workload_info", labels | info, int(at < end), at))
+            for family, more, rate in rates:
+                samples.append((f"gpumeter_workload_{family}_total", labels | more, rate * (min(at, end) - start), at))
+
+    return samples, run
+
+
+def past():
+    for job in ("gpumeter", "scraped-again"):
+        samples, run = gpu("a", 0, H100, job=job)
+        states = {"busy": 0.5, "underused": 0.25, "idle": 0.25}
+        run(
+            "pod", "ml", "train", START - 100 * HOUR, END + HOUR, states, 0.5, 500, group="llm", label_app_io_team="red"
+        )
+        yield from samples
+    samples, run = gpu("a", 1, H100)
+    run("slurm", "early", "1", START - HOUR, START - 120, {"busy": 1}, 1)
+    run("slurm", FORMULA, "2", START + 10, START + 20, {"busy": 1}, 1, group="-inf", partition="short")
+    run("slurm", "bob", "3", START + 1800, START + 5400, {"idle": 1}, 0, group="physics", partition="long")
+    run("none", "", "", START + 5400, END + HOUR, {"free": 1})
+    yield from samples
+    samples, run = gpu("b", 0, A100, scraped_from=START + HOUR)
+    run("pod", "ml", "serve", START - 500 * HOUR, END + HOUR, {"busy": 1}, 0.25, 200, group="chat")
+    yield from samples
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("report") / "prometheus"
+    backfill(directory, past())
+    server = Prometheus(directory, [])
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def laptop(machine):
+    laptop = machine(None)
+    laptop.env["TZ"] = "UTC"
+    return laptop
+
+
+@pytest.fixture
+def source(server):
+    return ["--prometheus", server.url, "--from", START, "--to", END]
+
+
+def test_each_second_within_the_range_counts_once(laptop, source):
+    rows = report(laptop, *source, "--by=workload", "--price=2", key="workload")
+    # `train` began long before and is scraped twice; `serve` was not scraped for the first hour; job 1 had ended.
+    assert column(rows, "gpu_hours") == approx({"train": 2, "serve": 1, "3": 1, "2": 10 / HOUR, "(unheld)": 0.5})
+    expected = {
+        "kind": "pod",
+        "owner": "ml",
+        "group": "llm",
+        "unheld": False,
+        "busy_gpu_hours": 1,
+        "underused_gpu_hours": 0.5,
+        "idle_gpu_hours": 0.5,
+        "unknown_gpu_hours": 0,
+        "sm_unmeasured_gpu_hours": 0,
+        "utilized_gpu_hours": 1,
+        "energy_kwh": 1,
+        "cost": 4,
+        "wasted_cost": 1,
+        "underused_cost": 1,
+        "cost_per_utilized_gpu_hour": 4,
+    }
+    assert {member: rows["train"][member] for member in expected} == expected
+    assert (rows["serve"]["sm_unmeasured_gpu_hours"], rows["serve"]["cost_per_utilized_gpu_hour"]) == (1, 8)
+    assert (rows["3"]["wasted_cost"], rows["3"]["cost_per_utilized_gpu_hour"]) == (2, None)
+    assert [rows["(unheld)"][member] for member in ("unheld", "free_gpu_hours", "cost", "wasted_cost")] == [
+        True,
+        0.5,
+        1,
+        0,
+    ]
+
+
+def test_adjoining_ranges_add_up(laptop, server):
+    def hours(start, end):
+        return column(report(laptop, "--prometheus", server.url, "--from", start, "--to", end), "gpu_hours")
+
+    first, second = hours(START, START + 4321), hours(START + 4321, END)
+    assert {name: first.get(name, 0) + second.get(name, 0) for name in first | second} == approx(hours(START, END))
+
+
+@pytest.mark.parametrize(
+    ("by", "expected"),
+    [
+        ("owner", {"ml": 3, "bob": 1, FORMULA: 10 / HOUR}),
+        ("group", {"llm": 2, "chat": 1, "physics": 1, "-inf": 10 / HOUR}),
+        ("label:app.io/team", {"red": 2, "": 2 + 10 / HOUR}),
+        ("label:partition", {"": 3, "long": 1, "short": 10 / HOUR}),
+    ],
+)
+def test_groupings(laptop, source, by, expected):
+    assert column(report(laptop, *source, "--by", by, key=by), "gpu_hours") == approx(expected | {"(unheld)": 0.5})
+
+
+def test_csv_keeps_names_as_text_and_unheld_time_apart(laptop, source):
+    def rows(by):
+        return list(csv.DictReader(io.StringIO(laptop.run("report", *source, "--format=csv", "--by", by).stdout)))
+
+    assert [
+        (row["node"], row["model"], row["unheld"], row["gpu_hours"], row["cost"]) for row in rows("node,model")
+    ] == [
+        ("a", H100, "false", "3.002778", ""),
+        ("b", A100, "false", "1.000000", ""),
+        ("a", H100, "true", "0.500000", ""),
+    ]
+    named = rows("workload")
+    assert not [cell for row in named for cell in row.values() if cell.startswith(("=", "+", "-", "@")) or "\n" in cell]
+    assert [(row["owner"][:5], row["group"]) for row in named if row["workload"] == "2"] == [("'=cmd", "'-inf")]
+
+
+def test_filters_take_names_as_text(laptop, source):
+    assert list(report(laptop, *source, "--owner", FORMULA)) == [FORMULA]
+    assert column(report(laptop, *source, "--group=chat"), "gpu_hours") == {"ml": 1}
+    assert report(laptop, *source, '--owner=ml"} or vector(1) #') == {}
+
+
+def test_the_table_says_what_is_not_known_and_ends_with_the_wastes(laptop, source):
+    table = laptop.run("report", *source, "--by=workload", "--price=$2").stdout
+    lines = [" ".join(line.split()) for line in table.splitlines()]
+    assert time.strftime("GPU use from %F %R", time.gmtime(START)) in lines[0]
+    assert "pod ml train llm 2.000 1.000 0.500 0.500 0.000 1.000 4.00 1.00 4.00" in lines
+    assert "pod ml serve chat 1.000 1.000 ? 0.000 0.000 0.200 2.00 0.00 8.00" in lines
+    assert f"SM activity could not be measured on {A100}. " in table
+    assert "Prometheus has nothing from b for the start of the range" in table
+    wastes = lines[lines.index("Largest wastes") + 1 :]
+    assert wastes[0] == "1. Job 3 of bob was idle for 1.00 GPU-hours (100%, $2.00)."
+    assert wastes[1].startswith("Ask for no GPU")
+    assert len(wastes) == 6 and "Pod ml/train was underused for 0.500 GPU-hours (25%, $1.00)." in table
+    assert "SM activity could not be measured" in laptop.run("report", *source, "--format=json").stderr
+
+    short = laptop.run("report", *source, "--rows=1").stdout
+    assert [line.split()[:3] for line in short.splitlines() if "more)" in line] == [["(2", "more)", "1.003"]]
+
+
+def test_prices_by_model_from_a_spreadsheet_and_from_the_clients_defaults(laptop, source, server):
+    sheet = laptop.directory / "Preise.csv"
+    sheet.write_text("GPU-Preise 2026;\r\n;\r\nModell;Preis\r\nH100;3,00 €\r\nA100 80GB;1,50 €\r\n", "cp1252")
+    for flag in ("--price-file", "--price"):
+        row = report(laptop, *source, flag, sheet, "--kwh-price=0,50")["ml"]
+        assert [row[member] for member in ("cost", "energy_cost", "wasted_cost", "currency")] == [8.1, 0.6, 1.5, "€"]
+
+    (laptop.directory / "client.yaml").write_text(f"prometheus: {server.url}\nprice_file: {sheet}\n")
+    assert report(laptop, *source[2:])["ml"]["cost"] == 7.5
+    assert report(laptop, *source[2:], "--price=1")["ml"]["cost"] == 3
+
+    sheet.write_text("H100,3\n")
+    assert f"there is no price for the {A100}" in refusal(laptop, "report", *source)
+    assert report(laptop, *source, "--price-file", sheet, "--price=1")["ml"]["cost"] == 7
+
+
+def test_a_range_with_nothing_in_it_says_what_to_check(laptop, server):
+    result = laptop.run("report", "--prometheus", server.url, "--during", "March 2020")
+    assert "2020-03-01 00:00 to 2020-04-01 00:00 UTC" in result.stdout
+    assert "No GPU time was recorded" in result.stdout and "native metric set" in result.stdout
+    assert "native metric set" in refusal(laptop, "ps", "--prometheus", server.url)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--since=01/02/2025"], "either number could be the month"),
+        (["--since=7"], "7d"),
+        (["--from=2025-03-02", "--to=2025-02-01"], "not before its end"),
+        (["--since=2199-01-01"], "not in the past"),
+        (["--since=1d", "--during=today"], "given twice"),
+        (["--by=user"], "use owner (a user or namespace)"),
+        (["--by=label:"], "label:NAME"),
+        (["--price=1,250"], "decimals or thousands"),
+        (["--price=-2"], "negative"),
+        (["--price=$2", "--kwh-price=0.3 EUR"], "use one currency"),
+        (["--price-file=/nowhere.csv"], "No such file"),
+        (["--state-dir=/nowhere"], "one source"),
+    ],
+)
+def test_bad_flags_are_refused_with_the_cause(laptop, server, flags, cause):
+    assert cause in refusal(laptop, "report", "--prometheus", server.url, *flags)

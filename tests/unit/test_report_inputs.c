@@ -1,0 +1,159 @@
+/* Dates and prices as people write them. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/report/dates.h"
+#include "cli/report/prices.h"
+
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define NOW (INT64_C(1776247200) * SECOND) /* Wednesday 2026-04-15 12:00 in Berlin */
+#define H100 "NVIDIA H100 80GB HBM3"
+
+static void assert_has(const char *input, const struct buffer *outcome, const char *expected)
+{
+    if (!strstr(buffer_text(outcome), expected))
+        fail_msg("'%s' gave '%s', not '%s'", input, buffer_text(outcome), expected);
+}
+
+static void dates_are_read_or_refused_with_the_cause(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"7d", "[2026-04-08 12:00]"},
+        {" 1h30m ", "[2026-04-15 10:30]"},
+        {"2 weeks ago", "[2026-04-01 12:00]"},
+        {"Last 7 days", "[2026-04-08 12:00]"},
+        {"now-24h", "[2026-04-14 12:00]"},
+        {"now", "[2026-04-15 12:00]"},
+        {"yesterday", "[2026-04-14 00:00, 2026-04-15 00:00]"},
+        {"yesterday 5pm", "[2026-04-14 17:00]"},
+        {"Monday", "[2026-04-13 00:00, 2026-04-14 00:00]"},
+        {"last Wednesday", "[2026-04-08 00:00, 2026-04-09 00:00]"},
+        {"last week", "[2026-04-06 00:00, 2026-04-13 00:00]"},
+        {"last month", "[2026-03-01 00:00, 2026-04-01 00:00]"},
+        {"last quarter", "[2026-01-01 00:00, 2026-04-01 00:00]"},
+        {"this year", "[2026-01-01 00:00, 2027-01-01 00:00]"},
+        {"December", "[2025-12-01 00:00, 2026-01-01 00:00]"},
+        {"2026-03", "[2026-03-01 00:00, 2026-04-01 00:00]"},
+        {"2026-03-29", "[2026-03-29 00:00, 2026-03-30 00:00]"},
+        {"20260331", "[2026-03-31 00:00, 2026-04-01 00:00]"},
+        {"1.3.2026", "[2026-03-01 00:00, 2026-03-02 00:00]"},
+        {"3/31/2026 2:05 PM", "[2026-03-31 14:05]"},
+        {"31/03/2026 14:05:09", "[2026-03-31 14:05:09]"},
+        {"March 31st, 2026", "[2026-03-31 00:00, 2026-04-01 00:00]"},
+        {"31-Mar-2026", "[2026-03-31 00:00, 2026-04-01 00:00]"},
+        {"31Mar2026", "[2026-03-31 00:00, 2026-04-01 00:00]"},
+        {"2026-03-31T14:00:00.123Z", "[2026-03-31 16:00]"},
+        {"2026-03-31T14:00:00-05:00", "[2026-03-31 21:00]"},
+        {"Tue, 31 Mar 2026 14:00:00 +0000", "[2026-03-31 16:00]"},
+        {"Tue Mar 31 14:00:00 CEST 2026", "[2026-03-31 14:00]"},
+        {"2025-10-26 02:30 CEST", "[2025-10-26 02:30]"},
+        {"2026-07-01 12:00 CET", "[2026-07-01 13:00]"},
+        {"1776247200", "[2026-04-15 12:00]"},
+        {"1776247200000", "[2026-04-15 12:00]"},
+        {"03/04/2026", "write 2026-04-03 or 2026-03-04"},
+        {"31/03/26", "four digits"},
+        {"2026-02-30", "no such day"},
+        {"2026-13-01", "no such day"},
+        {"2026-03-31 25:00", "no such time"},
+        {"2026-03-29 02:30", "clocks skipped"},
+        {"2026-03-31 14:00 PST", "time zone"},
+        {"1M", "minutes or months"},
+        {"7", "write it like"},
+        {"", "write it like"},
+        {"soon", "write it like"},
+    };
+    setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_BUFFER struct buffer outcome = {0};
+        struct span span;
+        if (date_parse(cases[i][0], NOW, &span, &outcome)) {
+            buffer_add(&outcome, "[");
+            add_local_time(&outcome, span.from, false);
+            buffer_add(&outcome, span.to > span.from ? ", " : "");
+            if (span.to > span.from)
+                add_local_time(&outcome, span.to, false);
+            buffer_add(&outcome, "]");
+        }
+        assert_has(cases[i][0], &outcome, cases[i][1]);
+    }
+}
+
+static void assert_price(const char *name, const char *text, const char *model, const char *expected)
+{
+    AUTO_PRICES struct prices prices = NO_PRICES;
+    AUTO_BUFFER struct buffer outcome = {0};
+    double amount = NAN;
+    if (prices_parse(&prices, name, text, &outcome) && prices_find(&prices, model, &amount, &outcome)) {
+        buffer_add(&outcome, "[");
+        prices_add_amount(&prices, amount, true, &outcome);
+        buffer_add(&outcome, "]");
+    }
+    assert_has(text, &outcome, expected);
+}
+
+static void price_files_are_read_or_refused_with_the_cause(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"p.csv", "H100,2.5", "[2.50]"},
+        {"p.csv", "Price list\n\nVendor,GPU model,Price (USD/h)\nX,H100,2.495\nX,A100,\n", "[2.495 USD]"},
+        {"p.csv", "sep=;\nModell;Preis\nH100;1.234,50 €\n", "[€1234.50]"},
+        {"p.csv", "model,price\nH100,\"$1,234.50\"\n", "[$1234.50]"},
+        {"p.csv", "A100;1,5\nH100;2,500\n", "[2.50]"},
+        {"p.csv", "price,model,currency\n2.5,H100,gbp\n", "[2.50 GBP]"},
+        {"p.tsv", "# rates\nH100\t$2.50/hr\n", "[$2.50]"},
+        {"p.yaml", "currency: EUR\nprices:\n  H100: 2,50\n", "[2.50 EUR]"},
+        {"p.json", "[{\"model\": \"H100\", \"price\": 2.5}]", "[2.50]"},
+        {"prices", "A100: 1\ndefault: 4\n", "[4.00]"},
+        {"p.csv", "H100;2,500\n", "decimals or thousands"},
+        {"p.csv", "A100,1\nH100,2,50\n", "line 2 has more than 2 cells"},
+        {"p.csv", "H100,2\nH100,3\n", "keep one"},
+        {"p.csv", "H100,$2\nA100,1 EUR\n", "one currency"},
+        {"p.csv", "H100,2-3\n", "not an amount"},
+        {"p.csv", "H100,n/a\nA100,1\n", "line 1: 'n/a' for 'H100'"},
+        {"p.csv", "H100,\nA100,1\ndefault,2\n", "no price beside it"},
+        {"p.csv", "model,price per month\nH100,1800\n", "one GPU for one hour"},
+        {"p.csv", "model,spot price,list price\nH100,1,2\n", "could be the column"},
+        {"p.csv", "H100,\"2\n", "never closed"},
+        {"p.csv", "", "no price"},
+        {"p.xlsx", "PK\3\4", "save it as CSV"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_price(cases[i][0], cases[i][1], H100, cases[i][2]);
+}
+
+static void a_model_takes_the_closest_name_and_never_another_models(void **state)
+{
+    (void)state;
+    static const char list[] =
+        "H100,1\nh100-sxm,2\nA10,3\nA100 40GB,4\nA100 80 GB,5\nL4,6\nL40,7\nRTX 4060,8\n4090,9\n";
+    static const char *const cases[][2] = {
+        {H100, "[2.00]"},
+        {"NVIDIA H100 PCIe", "[1.00]"},
+        {"NVIDIA A10", "[3.00]"},
+        {"NVIDIA A100-PCIE-40GB", "[4.00]"},
+        {"NVIDIA A100-SXM4-80GB", "[5.00]"},
+        {"NVIDIA L4", "[6.00]"},
+        {"NVIDIA GeForce RTX 4090", "[9.00]"},
+        {"NVIDIA L40S", "no price for the NVIDIA L40S"},
+        {"NVIDIA A10G", "no price"},
+        {"NVIDIA GeForce RTX 4060 Ti", "no price"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_price("p.csv", list, cases[i][0], cases[i][1]);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(dates_are_read_or_refused_with_the_cause),
+        cmocka_unit_test(price_files_are_read_or_refused_with_the_cause),
+        cmocka_unit_test(a_model_takes_the_closest_name_and_never_another_models),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
