@@ -5,7 +5,7 @@ import { DASH, GIB, bytes, capital, celsius, duration, modelName, number, percen
 import { watts, words, workloadName } from "./format.js";
 import { bar, rings, sparkline, stateChip } from "./gauges.js";
 import { grade, levelsOf, slowdownTemperature } from "./thresholds.js";
-import { HEALTH, absence, activityOf, brakes, verdict, whyMissing } from "./verdict.js";
+import { HEALTH, absence, activityOf, adviceFor, brakes, verdict, whyMissing } from "./verdict.js";
 
 const HOLDERS_NAMED = 2;
 
@@ -183,7 +183,7 @@ function issues(gpu, now) {
       `div.issue.${severity}`,
       el("p", el("b", words(issue)), el("small", `for ${duration(now - since)}`)),
       el("p", sentence(evidence)),
-      el("p.advice", advice.replace("-i GPU", `-i ${gpu.gpu}`)),
+      el("p.advice", adviceFor(advice, gpu.gpu)),
     ),
   );
 }

@@ -36,6 +36,15 @@ function timeLabel(time, gap) {
   return gap >= DAY || minuteOfDay(time) === "00:00" ? date(time) : minuteOfDay(time);
 }
 
+/**
+ * The pixels that a time needs: more where the ticks come so close that it must show seconds.
+ * @type {(plot: import("uplot"), axis: number, from: number, to: number, width: number) => number}
+ */
+function labelSpace(_plot, _axis, from, to, width) {
+  const short = 44;
+  return ((to - from) / width) * short <= MINUTE / 2 ? 64 : short;
+}
+
 /** @type {(plot: import("uplot"), color: string) => CanvasGradient} */
 function fade({ ctx, bbox }, color) {
   const gradient = ctx.createLinearGradient(0, bbox.top || 0, 0, bbox.top + bbox.height || 1);
@@ -140,7 +149,7 @@ export class Chart {
         {
           ...axis,
           size: 26,
-          space: 70,
+          space: labelSpace,
           grid: { show: false },
           values: (_, times, _axis, _space, gap) => times.map((time) => timeLabel(time, gap)),
         },

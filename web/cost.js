@@ -51,7 +51,7 @@ function labelOf(row, by) {
   const plain = { remark: "", unheld: false };
   if (row.pooled && row.kind !== "none") return { ...plain, name: "All others" };
   if (by === "gpu" && !row.pooled) return { ...plain, name: `GPU ${row.gpu}`, remark: row.model };
-  if (row.kind === "none") return { name: "Unheld", remark: "nobody had it", unheld: true };
+  if (row.kind === "none") return { name: "Unheld", remark: "", unheld: true };
   if (by === "workload" || row.kind === "unknown" || row.kind === "other")
     return { ...plain, name: workloadName(row), remark: row.owner ?? "" };
   return { ...plain, name: (by === "owner" ? row.owner : row.group) || `No ${by}` };
@@ -116,7 +116,7 @@ function tiles({ seconds, joules }, price) {
     "div.tiles",
     priced("", "In all", whole),
     priced(seconds.idle ? ".idle" : "", "Wasted: held but idle", seconds.idle),
-    priced("", "Unheld", seconds.free),
+    priced("", "Free: nobody held it", seconds.free),
     tile("", "Energy", energy(joules), ""),
   );
 }

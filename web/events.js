@@ -2,6 +2,7 @@
 import { link } from "./address.js";
 import { el } from "./dom.js";
 import { MINUTE, moment, plural, sentence, words } from "./format.js";
+import { adviceFor } from "./verdict.js";
 
 const LIMIT = 100;
 const SHOWN_AT_ONCE = 8;
@@ -21,7 +22,7 @@ function item(event) {
   const then = { gpu: gpu ?? "", from: Math.round(time - CONTEXT), to: Math.round(time + CONTEXT) };
   const detail = event.type.startsWith("agent") ? `Version ${event.name}.` : sentence(event.detail);
   return el(
-    `li.${event.severity}`,
+    event.type === "xid" && event.severity === "ok" ? "li.unknown" : `li.${event.severity}`,
     link(then, { title: "Show the history around this" }, moment(time)),
     el("span", gpu == null ? "Node" : `GPU ${gpu}`),
     el(
@@ -29,7 +30,7 @@ function item(event) {
       el("b", title(event), count > 1 && ` ×${count}`),
       " ",
       detail,
-      event.advice && el("span.advice", event.advice),
+      event.advice && el("span.advice", adviceFor(event.advice, gpu)),
     ),
   );
 }

@@ -106,8 +106,9 @@ export function capital(text) {
 
 /** @param {string} text */
 export function sentence(text) {
-  const trimmed = text.trim();
-  return !trimmed || /[.!?]$/.test(trimmed) ? capital(trimmed) : `${capital(trimmed)}.`;
+  // The name of a function, file or command keeps its spelling.
+  const begun = text.trim().replace(/^(?!gpumeter)[a-z]+(?=[,:]? |$)/, capital);
+  return !begun || /[.!?]$/.test(begun) ? begun : `${begun}.`;
 }
 
 /** @param {string} name such as "nvlink_down" */

@@ -111,6 +111,9 @@ export function table(label, headings, rows) {
   const cells = headings.map((text) =>
     el(text[0] === ">" ? "th.number" : "th", { scope: "col" }, text.replace(">", "")),
   );
+  // On a phone there is no room for columns, and each cell shows its own heading.
+  for (const row of rows)
+    cells.forEach((cell, index) => row.children[index].setAttribute("data-label", cell.textContent ?? ""));
   const scrolls = { tabindex: 0, role: "group", "aria-label": label };
   return el("div.scroll", scrolls, el("table", el("thead", el("tr", cells)), el("tbody", rows)));
 }

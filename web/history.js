@@ -1,8 +1,10 @@
 // Which charts there are: a line for each GPU, or for one GPU its readings with their least and most.
+import { parameter } from "./address.js";
 import { Chart } from "./chart.js";
 import { byId, el, patch } from "./dom.js";
 import { DASH, GIB, celsius, duration, moment, number, percent, sentence, watts } from "./format.js";
 import { range } from "./range.js";
+import { sinceFirstReading } from "./recorded.js";
 import { levelsOf } from "./thresholds.js";
 import { whyMissing } from "./verdict.js";
 
@@ -176,7 +178,7 @@ function notes(reply, gpus, drawn) {
         )
       : el(
           "p.empty.panel",
-          `Nothing was recorded in this range (${span}). The agent was not running, or was not reading this GPU.`,
+          `Nothing was recorded in this range (${span}). The agent was not running, or had nothing to read.`,
         ),
     drawn && absent.length > 0 && el("p.note", causes.join(" ")),
     !range().valid &&
@@ -196,11 +198,11 @@ export function historyPath(only) {
 
 /** @type {(answer: Answer<HistoryReply>, gpus: Gpu[]) => void} */
 export function showHistory(answer, gpus) {
-  const { reply } = answer;
-  if (!reply) {
+  if (!answer.reply) {
     showCharts([], []);
     return patch(byId("history-notes"), el("p.empty.panel", `The history cannot be shown. ${sentence(answer.error)}`));
   }
+  const reply = parameter("from") || parameter("to") ? answer.reply : sinceFirstReading(answer.reply);
   const plots = gpus.length === 1 ? plotsOfOne(reply, gpus[0]) : plotsOfAll(reply, gpus);
   showCharts(
     plots,

@@ -11,6 +11,7 @@ import { listenToKeys } from "./keyboard.js";
 import { addressNotices, connectionNotice, isOtherNode, nodeNotices, otherNodeNotice } from "./notices.js";
 import { heading, overview } from "./overview.js";
 import { rangeControls, setAgentTime } from "./range.js";
+import { sinceFirstReading } from "./recorded.js";
 import { openThresholds } from "./threshold_dialog.js";
 import { setSiteThresholds } from "./thresholds.js";
 import { workloads } from "./workloads.js";
@@ -83,11 +84,12 @@ function renderNode() {
   patch(byId("heading"), heading({ ...node, gpus }, chosen));
   byId("content").hidden = byId("sections").hidden = isOtherNode(node);
   byId("workloads").hidden = shown.length === 0;
+  const recent = recentFeed.answer?.reply && sinceFirstReading(recentFeed.answer.reply);
   byId("cards").classList.toggle("solo", shown.length === 1);
   patch(byId("overview"), shown.length > 1 && overview(shown));
   patch(
     byId("cards"),
-    shown.map((gpu) => card(gpu, node, recentFeed.answer?.reply)),
+    shown.map((gpu) => card(gpu, node, recent)),
     shown.length === 1 && details(shown[0]),
   );
   patch(

@@ -65,7 +65,7 @@ export function nodeNotices({ driver, owner_sources: sources }) {
   if (!driver.issue) return notices;
   const severity = ["starting", "released"].includes(driver.issue) ? "unknown" : "failed";
   const title = DRIVER_TITLES[driver.issue] ?? `Driver problem: ${words(driver.issue)}`;
-  return [notice(severity, title, driver.detail, driver.advice), ...notices];
+  return [notice(severity, title, sentence(driver.detail), driver.advice), ...notices];
 }
 
 /** @type {(node: NodeState, chosen: Gpu | undefined) => import("./dom.js").Child[]} */

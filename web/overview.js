@@ -34,7 +34,7 @@ function pips(gpus, classOf) {
 function tally(names, all) {
   return names.flatMap((name) => {
     const count = all.filter((one) => one === name).length;
-    return count ? [`${count} ${name}`] : [];
+    return count ? [`${count}\u00a0${name}`] : [];
   });
 }
 
@@ -44,8 +44,8 @@ function healthTile(gpus) {
     ["failed", "degraded", "unknown", "ok"],
     gpus.map((gpu) => gpu.health),
   );
-  const severity = worst.split(" ")[1];
-  const remark = rest.join(", ").replace("ok", "healthy") || plural(gpus.length, "GPU");
+  const severity = worst.split(/\s/)[1];
+  const remark = severity === "ok" ? plural(gpus.length, "GPU") : rest.join(", ").replace("ok", "healthy");
   return tile(
     `.${severity}`,
     "Health",

@@ -33,10 +33,10 @@ export const HEALTH = { ok: "Healthy", degraded: "Degraded", failed: "Failed", u
  * Why a GPU has no readings.
  * @param {Gpu} gpu
  */
-export function absence({ status, status_detail: detail }) {
+export function absence({ status, status_detail: detail, issues }) {
   const [title, meaning] = STATUSES[status] ?? ["Not read", ""];
   const cause = status === "released" ? `Its handles were closed ${detail}` : detail;
-  return { title, text: `${sentence(cause)} ${meaning}`.trim() };
+  return { title, text: issues.length && meaning ? meaning : `${sentence(cause)} ${meaning}`.trim() };
 }
 
 /**
@@ -57,7 +57,7 @@ export function verdict(gpu) {
   const sm = readings.sm_active_ratio;
   const { encoder_utilization_ratio: encoder = 0, decoder_utilization_ratio: decoder = 0 } = readings;
   const video = Math.max(encoder, decoder);
-  if (state === "free") return "Nobody holds it; ready for work";
+  if (state === "free") return gpu.health === "ok" ? "Nobody holds it; ready for work" : "Nobody holds it";
   if (state === "idle") return "Held, but doing no work";
   if (video > (busy ?? 0)) return `${encoder >= decoder ? "Encoding" : "Decoding"} video ${percent(video)} of the time`;
   if (busy == null) return "Whether it works cannot be told";
@@ -86,4 +86,12 @@ export function whyMissing(readings) {
     if (cause) byCause.set(cause, [...(byCause.get(cause) ?? []), name]);
   }
   return [...byCause].map(([cause, names]) => `No ${names.join(" or ")}: ${cause}.`);
+}
+
+/**
+ * The agent's advice, with the GPU's number in the command that it names.
+ * @type {(advice: string, gpu: number | null) => string}
+ */
+export function adviceFor(advice, gpu) {
+  return advice.replace("-i GPU", `-i ${gpu ?? "GPU"}`);
 }

@@ -256,13 +256,15 @@ def test_charts_show_history_with_range_and_zoom(machine, visit):
     page.goto(f"{agent.url}/?from=yesterday")
     expect(page.locator("#history")).to_contain_text("The range in the address was ignored")
     expect(chart(page, "SM activity").locator(".legend .key")).to_have_count(4)
+    chart(page, "Temperature").locator(".u-over").hover()
+    expect(chart(page, "Temperature").locator(".tip")).to_contain_text(re.compile("GPU 0.*GPU 3"))
 
 
 def test_the_cost_is_the_ledgers_time_at_the_typed_price(machine, visit):
     agent = working_node(machine).serve()
     page = visit(agent)
-    page.route("**/ledger?*", lambda route: ledgers.append(route.fetch().json()) or route.fulfill(json=ledgers[-1]))
     ledgers = []
+    page.route("**/ledger?*", lambda route: ledgers.append(route.fetch().json()) or route.fulfill(json=ledgers[-1]))
     # At this price a GPU-second costs 100.
     page.get_by_label("Price of a GPU-hour").fill("360000,0 €")
     page.get_by_label("Group the cost by").get_by_text("Owner").click()
@@ -275,6 +277,7 @@ def test_the_cost_is_the_ledgers_time_at_the_typed_price(machine, visit):
         return times["idle"] > 0 and shown == pytest.approx([100 * sum(times.values()), 100 * times["idle"]], abs=0.5)
 
     wait_for(agrees, "the row to match the ledger")
+    page.unroute_all(behavior="wait")
     expect(page.locator("#cost tbody tr").last).to_contain_text("Unheld")
 
     prices = {"$2.50": "$0.", "CHF 3/h": "CHF 0.", " .5 ": "Wasted", "1,250": "two ways", "-1": "not a price"}
