@@ -11,7 +11,7 @@ from support import slurm_lab
 from support.agent import wait_for
 from support.prometheus import job as scrape_job
 from support.slurm_fixture import cpu_counter, holders, wait_holders, write
-from support.slurm_jobs import ask, verdicts, wait_answer, wait_verdicts, words
+from support.slurm_jobs import ask, verdicts, wait_verdicts, words
 from support.workload_node import MEMORY, MIB, SECONDS, SHARE, UTILIZATION, growth, load, present, process
 
 pytestmark = [pytest.mark.once, pytest.mark.xdist_group("slurm")]
@@ -186,7 +186,8 @@ def test_job_gives_each_piece_of_advice_through_agents_and_prometheus(lab, node,
     assert list(verdicts(ask(login, tiny, "--prometheus", server.url))) == [tiny]
 
     agent.stop()
-    down = wait_answer(login, lambda answer: answer["troubles"], "--prometheus", server.url)
+    server.wait("absent(gpumeter_owner_source_up) and absent(gpumeter_workload_utilization_ratio)")
+    down = ask(login, "--prometheus", server.url)
     assert [trouble["node"] for trouble in down["troubles"]] == [lab.node]
     assert all(gpu["utilization_ratio"] is None for job in down["jobs"] for gpu in job["gpus"])
 
