@@ -1,6 +1,7 @@
 """Real agents on one node of each sort, with loads that are easy to add up."""
 
 import contextlib
+import functools
 
 from support import kubelet_node, slurm_fixture
 from support.agent import Machine
@@ -86,12 +87,10 @@ class MixedFleet(contextlib.ExitStack):
     def _hpc(self):
         """A Slurm job at 100% utilisation on one SM, and a free GPU."""
         changes = load(0, 100) | {"gpu0.gpm.2": 1, "gpu0.power": 150, "gpu1.power": 70, "gpu0-1.minor": "%"}
-        machine = self._machine("hpc", "h100x8", changes)
-        slurm = slurm_fixture.Node(
-            machine.directory / "host", slurm_fixture.Cluster(machine.directory / "slurm"), "hpc"
-        )
-        machine.sim.set_processes(0, [process(slurm.run(slurm.start(77, "gpu:1(IDX:0)")), 100)])
-        self.agents["hpc"] = machine.serve(NATIVE, *slurm.flags, env=slurm.env)
+        cluster = slurm_fixture.Cluster(self.directory / "controller")
+        node = slurm_fixture.make_node(functools.partial(self._machine, "hpc"), cluster, "hpc", changes=changes)
+        node.sim.set_processes(0, [process(node.slurm.run(node.slurm.start(77, "gpu:1(IDX:0)")), 100)])
+        self.agents["hpc"] = node.serve(NATIVE)
 
     def _sick(self):
         """One GPU throttles and gathers errors, and the other has fallen off the bus."""
