@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import signal
 import time
 
 import pytest
@@ -104,7 +105,7 @@ class Target:
         """Prometheus cannot know what an agent meters after its last scrape. That is nothing in a day, but a short
         test must leave it out."""
         self.break_down()
-        agent.wait_rounds(1)
+        agent.process.send_signal(signal.SIGUSR2)  # It meters up to now.
         last = agent.get("/metrics").body
         agent.stop()
         self.answer = lambda: (200, last + b"last_scrape %d\n" % agent.pid)
@@ -113,12 +114,12 @@ class Target:
 
 @pytest.mark.once
 def test_prometheus_agrees_with_the_ledger_over_short_jobs_a_restart_and_a_scrape_gap(machine, kubelet, prometheus):
-    node = make_node(machine, changes=load(0, 90) | {"gpu0.power": 600}, gpus=4)
+    node = make_node(machine, changes=load(0, 90) | {"gpu0.power": 600}, gpus=8)
     service, target = Pod("service", [node.sim.uuid(0)], "web"), Target()
     kubelet.set_pods(service)
 
     def start():
-        agent = node.serve("-k", *kubelet.flags, interval=None, ready=False)
+        agent = node.serve("-k", *kubelet.flags, "--metric-sets=native", interval=None, ready=False)
         agent.wait(lambda scrape: names(scrape, kind="pod"))
         target.follow(agent)
         return agent

@@ -111,6 +111,10 @@ def test_each_second_within_the_range_counts_once(laptop, source):
     ]
 
 
+def test_a_range_may_begin_before_all_data(laptop, server):
+    assert report(laptop, "--prometheus", server.url, "--since=100y")["ml"]["gpu_hours"] > 600
+
+
 def test_adjoining_ranges_add_up(laptop, server):
     def hours(start, end):
         return column(report(laptop, "--prometheus", server.url, "--from", start, "--to", end), "gpu_hours")

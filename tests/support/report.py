@@ -22,7 +22,7 @@ def report(machine, *flags, key="owner", **options):
 
 
 def column(rows, member):
-    return {name: row[member] for name, row in rows.items()}
+    return {name: row[member] for name, row in rows.items() if row[member] is not None}
 
 
 def refusal(machine, *arguments, **options):

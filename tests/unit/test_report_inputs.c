@@ -106,6 +106,7 @@ static void price_files_are_read_or_refused_with_the_cause(void **state)
         {"p.csv", "model,price\nH100,\"$1,234.50\"\n", "[$1234.50]"},
         {"p.csv", "A100;1,5\nH100;2,500\n", "[2.50]"},
         {"p.csv", "price,model,currency\n2.5,H100,gbp\n", "[2.50 GBP]"},
+        {"p.csv", "model,price\n,$/h\nH100,2.5\n", "[$2.50]"},
         {"p.tsv", "# rates\nH100\t$2.50/hr\n", "[$2.50]"},
         {"p.yaml", "currency: EUR\nprices:\n  H100: 2,50\n", "[2.50 EUR]"},
         {"p.json", "[{\"model\": \"H100\", \"price\": 2.5}]", "[2.50]"},

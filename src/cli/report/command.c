@@ -69,15 +69,14 @@ static bool read_range(const struct options *options, struct span *range)
         return false;
     int64_t to = options->during && first.to > first.from ? first.to : last.to;
     to = (to < now ? to : now) / SECOND * SECOND;
-    *range = (struct span){start ? first.from / SECOND * SECOND : to > DEFAULT_RANGE ? to - DEFAULT_RANGE : 0, to};
-    if (range->from >= 0 && range->from < range->to)
+    int64_t from = start ? first.from / SECOND * SECOND : to - DEFAULT_RANGE;
+    *range = (struct span){from > 0 ? from : SECOND, to}; /* to both sources, a time of zero means now */
+    if (range->from < range->to)
         return true;
     AUTO_BUFFER struct buffer text = {0};
     add_local_time(&text, range->from, true);
-    buffer_add(&text, range->from < 0      ? ", before 1970"
-                      : range->from >= now ? ", which is not in the past"
-                                           : ", which is not before its end, ");
-    if (range->from >= 0 && range->from < now)
+    buffer_add(&text, range->from >= now ? ", which is not in the past" : ", which is not before its end, ");
+    if (range->from < now)
         add_local_time(&text, range->to, true);
     log_error("the range starts at %s", text.data);
     return false;

@@ -123,6 +123,11 @@ static bool list_sheet(struct prices *prices, const char *text, json_t *entries,
             !first && !json_array_size(entries) && !strpbrk(name, "0123456789") && !strpbrk(amount, "0123456789");
         if (json_equal(cells, headings) || is_foreign_heading)
             continue;
+        if (first && i == first && !*name && !strpbrk(amount, "0123456789")) { /* units, under the headings */
+            if (!prices_read_heading(prices, amount, error))
+                return false;
+            continue;
+        }
         if (json_array_size(cells) > layout.width && *amount) {
             buffer_printf(error,
                           "line %zu has more than %zu cells; put quotes around a price with a comma, and head the "
