@@ -1,5 +1,7 @@
 # `make` builds build/gpumeter. CONTRIBUTING.md describes the other targets.
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+OUTPUT ?= build-release
 FUZZ_SECONDS ?= 120
 PYTEST = .tools/venv/bin/pytest -n $(shell echo $$(($(JOBS) * 2)))
 CHECKED = -DGPUMETER_TESTS=ON -DGPUMETER_WERROR=ON
@@ -10,6 +12,7 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) >/dev/null && cmake --build 
 verify = (cd $(1)/tests && ctest --output-on-failure) && GPUMETER_BUILD=$(1) $(PYTEST) $(2)
 
 .PHONY: all run tools checked lint format test test-plain test-asan test-tsan fuzz soak bench-fleet docs screenshots dashboards clean
+.PHONY: install image image-arm64 compose package package-deb package-portable release
 .NOTPARALLEL:
 
 all:
@@ -67,6 +70,43 @@ dashboards:
 screenshots: all tools
 	@scripts/install-packages screenshots
 	PYTHONPATH=tests .tools/venv/bin/python scripts/page-screenshots.py
+
+install: all
+	cmake --install build --strip --prefix $(PREFIX)
+
+image: all
+	@scripts/install-packages image
+	@scripts/image build $(OUTPUT)
+
+image-arm64:
+	@scripts/install-packages build image arm64
+	@scripts/install-npm
+	@scripts/package-sysroot arm64
+	@$(call build,build-arm64,-DCMAKE_TOOLCHAIN_FILE=cmake/toolchain-arm64.cmake)
+	@scripts/image build-arm64 $(OUTPUT) .tools/sysroot-arm64
+
+compose: all
+	@scripts/image-files build . >/dev/null
+	docker compose -f deploy/compose/compose.yaml up -d
+
+package: package-deb package-portable
+
+package-deb: all
+	@scripts/install-packages package
+	@scripts/package build $(OUTPUT) DEB
+
+package-portable:
+	@scripts/install-packages build package
+	@scripts/install-npm
+	@scripts/package-sysroot portable
+	@$(call build,build-portable,-DCMAKE_TOOLCHAIN_FILE=cmake/toolchain-portable.cmake)
+	@scripts/package build-portable $(OUTPUT) RPM TGZ
+
+release:
+	@command -v helm >/dev/null || $(MAKE) --no-print-directory tools
+	rm -f $(OUTPUT)/gpumeter*
+	@$(MAKE) --no-print-directory package image image-arm64
+	@scripts/release $(OUTPUT)
 
 clean:
 	rm -rf build build-*

@@ -93,6 +93,8 @@ static const struct flag labels[] = {
      "Leave the host label off DCGM series"},
     {"use-old-namespace", "o", THEIRS("USE_OLD_NAMESPACE"), FLAG_BOOL, AT(export.old_namespace), NULL,
      "Use the label names of dcgm-exporter 1.x"},
+    {"empty-pod-labels", NULL, "GPUMETER_EMPTY_POD_LABELS", FLAG_BOOL, AT(export.empty_pod_labels), NULL,
+     "Give GPUs that no pod holds empty pod labels, so that a scrape with honor_labels does not add its own"},
     {"replace-blanks-in-model-name", "rbmn", THEIRS("REPLACE_BLANKS_IN_MODEL_NAME"), FLAG_BOOL,
      AT(export.replace_blanks), NULL, "Write dashes for the spaces in modelName"},
     {"hide-owners", NULL, "GPUMETER_HIDE_OWNERS", FLAG_BOOL, AT(export.hide_owners), NULL,

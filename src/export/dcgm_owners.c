@@ -121,6 +121,10 @@ static struct dcgm_copy *add_copy(struct dcgm_copies *copies, const struct choic
         add_pair(&group, choice->options->old_namespace ? "container_name" : "container", choice->container->container);
         if (choice->container->labelling == LABEL_POD)
             add_pod(&pod_labels, &group, choice);
+    } else if (choice->options->empty_pod_labels && !choice->options->old_namespace) {
+        add_pair(&group, "container", "");
+        add_pair(&group, "namespace", "");
+        add_pair(&group, "pod", "");
     }
     if (choice->job)
         add_pair(&group, "hpc_job", choice->job->who.name);

@@ -23,6 +23,7 @@ struct export_options {
     enum host_label host_label;
     bool no_hostname;
     bool old_namespace;
+    bool empty_pod_labels;
     bool replace_blanks;
     bool hide_owners;
     bool own_usage;

@@ -177,6 +177,20 @@ static void on_stream_event(struct bufferevent *stream, short what, void *argume
     fail(call, problem.data);
 }
 
+/* The OpenSSL in the portable packages cannot know where this system keeps its authorities. */
+static void trust_system(SSL_CTX *context)
+{
+    static const char *const bundles[] = {"/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/certs/ca-certificates.crt",
+                                          "/etc/ssl/ca-bundle.pem"};
+    SSL_CTX_set_default_verify_paths(context);
+    if (getenv("SSL_CERT_FILE") || getenv("SSL_CERT_DIR") || access(X509_get_default_cert_file(), F_OK) == 0)
+        return;
+    for (size_t i = 0; i < COUNT_OF(bundles); i++) {
+        if (access(bundles[i], R_OK) == 0 && SSL_CTX_load_verify_locations(context, bundles[i], NULL))
+            return;
+    }
+}
+
 static bool configure_tls(const struct http_client *client, SSL_CTX *context, struct buffer *error)
 {
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
@@ -191,7 +205,7 @@ static bool configure_tls(const struct http_client *client, SSL_CTX *context, st
         if (!pem_read(&authorities, "the CA file", client->ca_file, error) || !tls_trust(context, &authorities, error))
             return false;
     } else if (!client->insecure) {
-        SSL_CTX_set_default_verify_paths(context);
+        trust_system(context);
     }
     return !client->cert_file ||
            (pem_read(&chain, "the certificate file", client->cert_file, error) &&

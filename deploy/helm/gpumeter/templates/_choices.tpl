@@ -1,0 +1,35 @@
+{{/* What the values come to, as YAML: `$is := include "gpumeter.choices" . | fromYaml`. */}}
+{{- define "gpumeter.choices" -}}
+{{- $v := .Values }}
+{{- $full := $v.fullAttribution }}
+{{- $wanted := dict }}
+{{- range $name, $kind := dict
+  "serviceMonitor" (print $v.serviceMonitor.apiVersion "/ServiceMonitor")
+  "podMonitor" (print $v.podMonitor.apiVersion "/PodMonitor")
+  "prometheusRule" "monitoring.coreos.com/v1/PrometheusRule"
+  "podMonitoring" (print "monitoring.googleapis.com/v1/" $v.podMonitoring.kind) }}
+{{- $setting := toString (get $v $name).enabled }}
+{{- $_ := set $wanted $name (or (eq $setting "true") (and (eq $setting "auto") ($.Capabilities.APIVersions.Has $kind))) }}
+{{- end }}
+{{- $annotate := toString $v.scrapeAnnotations.enabled }}
+{{- toYaml $wanted }}
+annotated: {{ or (eq $annotate "true") (and (eq $annotate "auto") (not $wanted.serviceMonitor) (not $wanted.podMonitor)) }}
+hostPID: {{ or $full $v.hostPID }}
+containerLogs: {{ or $full $v.grants.containerLogs }}
+cgroups: {{ or $full $v.grants.cgroups }}
+api: {{ or $full $v.grants.api $v.kubernetes.enablePodLabels $v.kubernetes.enablePodUID $v.kubernetesDRA.enabled }}
+privileged: {{ or $v.grants.privileged $v.grants.kernelLog (dig "privileged" false ($v.securityContext | default dict)) }}
+tls: {{ $v.tlsServerConfig.enabled }}
+passwords: {{ not (empty $v.basicAuth.users) }}
+clientCertificate: {{ and $v.tlsServerConfig.enabled (hasPrefix "Require" $v.tlsServerConfig.clientAuthType) }}
+scheme: {{ ternary "https" "http" $v.tlsServerConfig.enabled }}
+port: {{ splitList ":" $v.service.address | last | atoi }}
+{{- end }}
+
+{{- define "gpumeter.runtimeClass" -}}
+{{- if .Values.runtimeClassName }}
+{{- .Values.runtimeClassName }}
+{{- else if and .Values.clusterLookup (not .Values.driverPath) }}
+{{- if lookup "node.k8s.io/v1" "RuntimeClass" "" "nvidia" }}nvidia{{ end }}
+{{- end }}
+{{- end }}

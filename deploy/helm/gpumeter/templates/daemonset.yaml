@@ -1,0 +1,84 @@
+{{- if .Values.daemonSet.enabled }}
+{{- $v := .Values }}
+{{- $is := include "gpumeter.choices" . | fromYaml }}
+{{- $volumes := include "gpumeter.volumes" . | fromYaml }}
+{{- /* Passwords and certificates are reloaded, but turning either on or off needs new pods. */}}
+{{- $annotations := dict "checksum/web-mode" (print $is.tls $is.passwords | sha256sum | trunc 8) }}
+{{- if $is.annotated }}
+{{- $annotations = merge $annotations (dict "prometheus.io/scrape" true "prometheus.io/port" $is.port
+  "prometheus.io/path" "/metrics" "prometheus.io/scheme" $is.scheme
+  "prometheus.io/scrape-interval" $v.scrapeAnnotations.interval) }}
+{{- end }}
+{{- $arguments := concat (list "serve") ($v.arguments | default list) }}
+{{- /* dcgm-exporter's values name its default file with -f, and expect their own list all the same. */}}
+{{- if and $v.arguments (or $v.customMetrics $v.existingMetricsConfigMap.name) }}
+{{- $arguments = append $arguments "--collectors=/etc/gpumeter/counters/counters.csv" }}
+{{- end }}
+apiVersion: apps/v1
+kind: DaemonSet
+{{ include "gpumeter.metadata" (dict "root" .) }}
+spec:
+  selector:
+    matchLabels: {{- include "gpumeter.selector" . | nindent 6 }}
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate: {{- toYaml $v.rollingUpdate | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "gpumeter.textMap" (merge (include "gpumeter.selector" . | fromYaml) ($v.podLabels | default dict)) | nindent 8 }}
+      annotations: {{- include "gpumeter.textMap" (mergeOverwrite $annotations ($v.podAnnotations | default dict)) | nindent 8 }}
+    spec:
+      serviceAccountName: {{ include "gpumeter.serviceAccount" . | quote }}
+      automountServiceAccountToken: {{ $is.api }}
+      enableServiceLinks: false
+      hostPID: {{ $is.hostPID }}
+      {{- if $v.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      {{- with include "gpumeter.runtimeClass" . }}
+      runtimeClassName: {{ quote . }}
+      {{- end }}
+      {{- with $v.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      nodeSelector: {{- include "gpumeter.nodeSelector" . | nindent 8 }}
+      affinity: {{- include "gpumeter.affinity" . | nindent 8 }}
+      {{- range $key, $value := dict "tolerations" $v.tolerations "imagePullSecrets" $v.imagePullSecrets
+        "securityContext" $v.podSecurityContext "initContainers" $v.initContainers }}
+      {{- with $value }}
+      {{ $key }}: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
+      containers:
+        - name: exporter
+          image: {{ include "gpumeter.image" . | quote }}
+          imagePullPolicy: {{ $v.image.pullPolicy }}
+          args: {{- toStrings $arguments | toYaml | nindent 12 }}
+          env: {{- include "gpumeter.env" . | nindent 12 }}
+          ports:
+            - {name: metrics, containerPort: {{ $is.port }}}
+          livenessProbe: {{- include "gpumeter.probe" (dict "is" $is "timing" $v.livenessProbe) | nindent 12 }}
+          readinessProbe: {{- include "gpumeter.probe" (dict "is" $is "timing" $v.readinessProbe) | nindent 12 }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext: {{- include "gpumeter.securityContext" . | nindent 12 }}
+          resources: {{- toYaml ($v.resources | default dict) | nindent 12 }}
+          volumeMounts:
+            {{- range $name, $volume := $volumes }}
+            - {name: {{ $name }}, mountPath: {{ $volume.path }}, readOnly: {{ not $volume.writable }}}
+            {{- end }}
+            {{- with $v.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        {{- range $name, $volume := $volumes }}
+        - name: {{ $name }}
+          {{- toYaml $volume.source | nindent 10 }}
+        {{- end }}
+        {{- range $v.extraHostVolumes }}
+        - {name: {{ quote .name }}, hostPath: {path: {{ quote .hostPath }}}}
+        {{- end }}
+        {{- with $v.extraConfigMapVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+{{- end }}

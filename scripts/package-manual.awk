@@ -1,0 +1,134 @@
+# Reads `gpumeter --help`, then "@command NAME" and that command's help for each, and prints them in `format`.
+# Commands count from 1, and flags from 1 across all commands.
+
+/^@command / { current = number[$2]; flag = 0; title = ""; first[current] = flags + 1; last[current] = flags; next }
+!current {
+    if (NR == 1) purpose = substr($0, index($0, ": ") + 2)
+    if (/^  [a-z][a-z-]* +[A-Z]/) {
+        name[number[$1] = ++commands] = $1
+        sub(/^ +[^ ]+ +/, "")
+        summary[commands] = $0
+    }
+    next
+}
+/^Usage: / { usage[current] = substr($0, 17); next }
+/^-h or --help/ || /^$/ { flag = 0; next }
+/^[A-Z].*:$/ && !/\. / && length($0) < 50 { title = substr($0, 1, length($0) - 1); next }
+title == "" { about[current] = about[current] $0 "\n"; next }
+/^  --[^ ]*,( |$)/ { ignored[current] = ignored[current] $0; ignored_title[current] = title; next }
+/^  -/ {
+    flag = last[current] = ++flags
+    section[flag] = title
+    synopsis[flag] = substr($0, 3)
+    word = 1
+    if ($1 ~ /,$/) short[flag] = substr($(word++), 2, length($1) - 2)
+    long[flag] = substr($word, 3)
+    value[flag] = $(word + 1)
+    next
+}
+flag { sub(/^ +/, ""); help[flag] = help[flag] (help[flag] == "" ? "" : " ") $0 }
+
+function replace(text, old, new,    at, done) {
+    while ((at = index(text, old)) > 0) {
+        done = done substr(text, 1, at - 1) new
+        text = substr(text, at + length(old))
+    }
+    return done text
+}
+function roff(text) { return "\\&" replace(replace(replace(text, "\\", "\\e"), "-", "\\-"), "\n", "\n\\&") }
+function quoted(text) { return "'" replace(text, "'", "'\\''") "'" }
+function brief(f,    text) { text = help[f]; sub(/\.( Default: .*| \[\$.*)?$/, "", text); return text }
+function choices(f) { return value[f] ~ /\|/ ? replace(value[f], "|", " ") : "" }
+function takes_path(f) { return value[f] ~ /^(FILE|FOLDER|DIR|SOCKET)$/ }
+
+# Commands share tables of flags, and the page prints each table once.
+function print_flags(c,    f, end, table, i) {
+    for (f = first[c]; f <= last[c]; f = end) {
+        table = ""
+        for (end = f; end <= last[c] && section[end] == section[f]; end++) table = table synopsis[end] help[end]
+        if (table in printed_under) {
+            shared[c] = shared[c] (shared[c] == "" ? "" : ", ") section[f] " (see " printed_under[table] ")"
+            continue
+        }
+        printed_under[table] = name[c]
+        print ".PP\n.I " roff(section[f])
+        for (i = f; i < end; i++) print ".TP\n\\fB" roff(synopsis[i]) "\\fR\n" roff(help[i])
+    }
+    if (shared[c] != "") print ".PP\n" roff("Flags in common with other commands: " shared[c] ".")
+    if (ignored[c] != "" && !(ignored[c] in printed_under))
+        print ".PP\n.I " roff(ignored_title[c]) "\n.IP\n" roff(substr(replace(ignored[c], "  ", " "), 2))
+    printed_under[ignored[c]] = name[c]
+}
+
+function print_man(    c) {
+    print ".TH GPUMETER 1 \"\" \"" version "\"\n.nh\n.ad l\n.SH NAME\ngpumeter \\- " purpose
+    print ".SH SYNOPSIS\n.B gpumeter\n.I COMMAND\n.RI [ FLAGS ]\n.SH DESCRIPTION"
+    print "A flag beats its variable, which is shown in brackets. Linked as \\fBdcgm\\-exporter\\fR the program runs"
+    print "\\fBserve\\fR, and as \\fBwhichgpu\\fR it runs \\fBwhich\\fR."
+    for (c = 1; c <= commands; c++) print ".TP\n.B " name[c] "\n" roff(summary[c])
+    print ".SH COMMANDS"
+    for (c = 1; c <= commands; c++) {
+        print ".SS " roff(usage[c]) "\n" roff(about[c])
+        print_flags(c)
+    }
+    print ".SH FILES\n.TP\n.I /etc/default/gpumeter\nVariables for the systemd unit; \\fBARGS\\fR holds flags."
+    print ".TP\n.I /etc/gpumeter/client.yaml\nDefaults of the commands that ask an agent or Prometheus."
+    print ".TP\n.I /var/lib/gpumeter\nThe agent's state.\n.TP\n.I /usr/share/doc/gpumeter\nThe whole manual."
+}
+
+function print_bash(    c, f, words) {
+    print "_gpumeter() {\n    local words= word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}"
+    print "    [[ $word != = ]] || word=\n    [[ $before != = ]] || before=${COMP_WORDS[COMP_CWORD - 2]}"
+    print "    COMPREPLY=()\n    case $COMP_CWORD:${COMP_WORDS[1]}:$before in"
+    for (c = 1; c <= commands; c++) words = words name[c] " "
+    print "    1:*) words='" words "--help --version' ;;"
+    for (c = 1; c <= commands; c++) {
+        words = ""
+        for (f = first[c]; f <= last[c]; f++) {
+            words = words "--" long[f] " "
+            if (value[f] == "") continue
+            printf "    *:%s:--%s%s) ", name[c], long[f], short[f] == "" ? "" : " | *:" name[c] ":-" short[f]
+            print takes_path(f) ? "compopt -o default 2>/dev/null ;;" : "words=" quoted(choices(f)) " ;;"
+        }
+        print "    *:" name[c] ":*) words='" words "--help' ;;"
+    }
+    print "    esac\n    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$word\")\n}\ncomplete -F _gpumeter gpumeter"
+}
+
+function print_zsh(    c, f, text) {
+    print "#compdef gpumeter\nif ((CURRENT == 2)); then\n    local -a subcommands=("
+    for (c = 1; c <= commands; c++) print "        " quoted(name[c] ":" summary[c])
+    print "    )\n    _describe command subcommands\n    return\nfi\nshift words\n((CURRENT--))\ncase $words[1] in"
+    for (c = 1; c <= commands; c++) {
+        print name[c] ") _arguments \\"
+        for (f = first[c]; f <= last[c]; f++) {
+            text = "[" replace(replace(replace(brief(f), "[", "\\["), "]", "\\]"), ":", "\\:") "]"
+            if (value[f] != "")
+                text = "=" text ":value:" (takes_path(f) ? "_files" : choices(f) == "" ? " " : "(" choices(f) ")")
+            print "    " quoted("*--" long[f] text) " \\"
+        }
+        print "    '--help[List the flags]' '*:argument:_default' ;;"
+    }
+    print "esac"
+}
+
+function print_fish(    c, f, line) {
+    print "complete -c gpumeter -f"
+    for (c = 1; c <= commands; c++) {
+        print "complete -c gpumeter -n __fish_use_subcommand -a " name[c] " -d " quoted(summary[c])
+        for (f = first[c]; f <= last[c]; f++) {
+            line = "complete -c gpumeter -n '__fish_seen_subcommand_from " name[c] "' -l " long[f]
+            if (short[f] != "") line = line " -o " short[f]
+            if (value[f] != "") line = line (takes_path(f) ? " -rF" : " -xa " quoted(choices(f)))
+            print line " -d " quoted(brief(f))
+        }
+    }
+}
+
+END {
+    if (format == "man") print_man()
+    else if (format == "bash") print_bash()
+    else if (format == "zsh") print_zsh()
+    else if (format == "fish") print_fish()
+    else exit 2
+}

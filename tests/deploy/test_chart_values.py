@@ -1,0 +1,211 @@
+"""What the chart makes of its values. tests/cluster/test_chart.py installs it."""
+
+import base64
+import json
+import re
+
+import pytest
+import yaml
+
+from support.shipping import CHART, DEPLOY, ROOT, VERSION, helm, render, run
+
+pytestmark = pytest.mark.once
+
+DEFAULTS = yaml.safe_load((CHART / "values.yaml").read_text())
+KUBELET = "/var/lib/kubelet/pod-resources"
+OPERATOR = ["-a", "monitoring.coreos.com/v1/ServiceMonitor", "-a", "monitoring.coreos.com/v1/PrometheusRule"]
+GOOGLE = ["-a", "monitoring.googleapis.com/v1/ClusterPodMonitoring"]
+
+
+def grants(objects):
+    pod, context = objects.pod, objects.container["securityContext"]
+    held = {volume["hostPath"]["path"] for volume in pod["volumes"] if "hostPath" in volume}
+    held |= {key for key in ("hostPID", "hostNetwork", "automountServiceAccountToken") if pod.get(key)}
+    held |= {key for key in ("privileged", "allowPrivilegeEscalation") if context.get(key)}
+    return held | set(context.get("capabilities", {}).get("add", [])) | {o["kind"] for o in objects.all("ClusterRole")}
+
+
+def annotations(objects):
+    return objects.one("DaemonSet")["spec"]["template"]["metadata"]["annotations"]
+
+
+def test_defaults_need_no_crd_and_the_least_privilege():
+    objects = render()
+    assert {one["kind"] for one in objects} == {"DaemonSet", "Service", "ServiceAccount", "ConfigMap"}
+    assert grants(objects) == {KUBELET}
+    assert objects.container["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+    assert not {"priorityClassName", "runtimeClassName"} & set(objects.pod)
+    service = objects.one("Service")["spec"]
+    assert (service["type"], service["ports"][0]["port"]) == ("ClusterIP", 9400)
+    assert annotations(objects)["prometheus.io/scrape-interval"] == "15s"
+
+
+API = {"automountServiceAccountToken", "ClusterRole"}
+
+
+@pytest.mark.parametrize(
+    ("value", "added"),
+    [
+        ("hostPID", {"hostPID"}),
+        ("hostNetwork", {"hostNetwork"}),
+        ("grants.containerLogs", {"/var/log/containers"}),
+        ("grants.cgroups", {"/sys/fs/cgroup"}),
+        ("grants.api", API),
+        ("kubernetes.enablePodLabels", API),
+        ("grants.kernelLog", {"privileged"}),
+        ("grants.privileged", {"privileged"}),
+        ("grants.hostState", {"/var/lib/gpumeter"}),
+        ("fullAttribution", API | {"hostPID", "/var/log/containers", "/sys/fs/cgroup"}),
+    ],
+)
+def test_each_grant_is_one_value(value, added):
+    assert grants(render({}, "--set", f"{value}=true")) == {KUBELET} | added
+
+
+def test_six_dashboards_arrive_unchanged():
+    maps = [one for one in render({"dashboards": {"namespace": "grafana"}}) if "dashboard" in one["metadata"]["name"]]
+    assert [(m["metadata"]["labels"]["grafana_dashboard"], m["metadata"]["namespace"]) for m in maps] == [
+        ("1", "grafana")
+    ] * 6
+    shipped = {f"gpumeter-{p.name}": json.loads(p.read_text()) for p in DEPLOY.glob("grafana/dashboards/*.json")}
+    assert {name: json.loads(text) for one in maps for name, text in one["data"].items()} == shipped
+
+
+def test_default_alerts_are_the_shipped_ones():
+    objects = render({key: {"enabled": True} for key in ("prometheusRule", "rulesConfigMap", "grafanaAlerts")})
+    rules = yaml.safe_load((DEPLOY / "prometheus/gpumeter.rules.yaml").read_text())
+    assert objects.one("PrometheusRule")["spec"] == rules
+    assert yaml.safe_load(objects.one("ConfigMap", "-rules")["data"]["gpumeter.rules.yaml"]) == rules
+    grafana = objects.one("ConfigMap", "-grafana-alerts")["data"]["gpumeter-alerts.yaml"]
+    assert yaml.safe_load(grafana) == yaml.safe_load(next(DEPLOY.glob("grafana/provisioning/alerting/*")).read_text())
+
+
+def test_thresholds_come_from_values(tmp_path):
+    settings = "alerts.settings.highTempCelsius=77.5,alerts.settings.highTempFor=7m,alerts.settings.idleRatio=0"
+    spec = render({"prometheusRule": {"enabled": True}}, "--set", settings).one("PrometheusRule")["spec"]
+    (hot,) = [rule for group in spec["groups"] for rule in group["rules"] if rule.get("alert") == "GPUHighTemp"]
+    assert "> 77.5" in hot["expr"] and hot["for"] == "7m"
+    (tmp_path / "rules.yaml").write_text(yaml.safe_dump(spec))
+    run("promtool", "check", "rules", tmp_path / "rules.yaml")
+
+
+def test_default_counters_are_the_built_in_list(machine, tmp_path):
+    path = tmp_path / "counters.csv"
+    path.write_text(render().one("ConfigMap", "-counters")["data"]["metrics"])
+    for scenario in ("h100x8", "rtx4060ti"):
+        node = machine(scenario)
+        assert node.metrics("--metric-sets=dcgm", "-f", path).types == node.metrics("--metric-sets=dcgm").types
+
+
+def test_every_variable_is_one_that_the_agent_reads(build_dir):
+    kubernetes = {"enablePodLabels": True, "enablePodUID": True, "podLabelAllowlistRegex": ["^app$"]}
+    service = {"webReadTimeout": "5s", "webWriteTimeout": "9s"}
+    values = {"kubernetes": kubernetes, "kubernetesDRA": {"enabled": True}, "service": service}
+    names = set(render(values | {"tlsServerConfig": {"enabled": True}}).env)
+    known = set(re.findall(r"\$(\w+)", run(build_dir / "gpumeter", "serve", "--help")))
+    assert names - known == {"NODE_NAME", "POD_NAME"} and len(names) > 12
+
+
+def test_values_written_for_dcgm_exporters_chart():
+    counters = "  # indented first line\r\nDCGM_FI_DEV_GPU_TEMP, gauge, {{ not a template }}\r\n"
+    values = {
+        "arguments": ["-f", "/etc/dcgm-exporter/default-counters.csv", "-c", 5000],
+        "customMetrics": counters,
+        "fullnameOverride": "dcgm-exporter",
+        "namespaceOverride": "kube-system",
+        "nodeSelector": {"gpu": True},
+        "podLabels": {"tier": 1},
+        "extraEnv": [{"name": "DCGM_EXPORTER_KUBERNETES", "value": False}],
+        "extraHostVolumes": [{"name": "jobs", "hostPath": "/jobs"}],
+        "securityContext": {"runAsNonRoot": False, "capabilities": {"add": ["SYS_ADMIN"]}},
+        "service": {"address": ":9401", "port": 80},
+        "serviceMonitor": {"enabled": True, "honorLabels": False, "additionalLabels": {"release": "kps"}},
+        "livenessProbe": {"initialDelaySeconds": 45},
+        "debugDump": {"enabled": False},
+    }
+    objects = render(values)
+    assert objects.one("ConfigMap", "-counters")["data"]["metrics"] == counters
+    assert objects.container["args"][-2:] == ["5000", "--collectors=/etc/gpumeter/counters/counters.csv"]
+    names = [one["name"] for one in objects.container["env"]]
+    assert len(names) == len(set(names)) and objects.env["DCGM_EXPORTER_KUBERNETES"] == "false"
+    assert objects.pod["nodeSelector"]["gpu"] == "true" and "gpu.present" not in json.dumps(objects.pod["affinity"])
+    assert objects.container["ports"][0]["containerPort"] == 9401
+    metadata = objects.one("ServiceMonitor")["metadata"]
+    assert (metadata["name"], metadata["namespace"]) == ("dcgm-exporter", "kube-system")
+    assert metadata["labels"]["release"] == "kps"
+    assert "prometheus.io/scrape" not in annotations(objects)
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        ("servicemonitor.enabled=true", "servicemonitor"),
+        ("serviceMonitor.interval=15", "interval"),
+        ("metricSets={dcgm,nativ}", "metricSets"),
+        ("serviceMonitor.enabled=true,podMonitor.enabled=true", "count every GPU twice"),
+        ("serviceMonitor.enabled=true,service.enable=false", "needs the Service"),
+        ("customMetrics=x,existingMetricsConfigMap.name=y", "set only one"),
+        ("gpuNodeLabels=null", "no node would run"),
+        ("tlsServerConfig.enabled=true,tlsServerConfig.cert=x", "needs both cert and key"),
+        ("alerts.settings.highTemp=80", "has no highTemp; .* highTempCelsius"),
+        ("alerts.settings.memoryRatio=95", "must be a number from 0 to 1"),
+        ("alerts.settings.idleFor=2 hours", "as the default 2h does"),
+    ],
+)
+def test_a_bad_value_is_named(value, message):
+    with pytest.raises(AssertionError, match=f"(?s)Error: .*{message}"):
+        render({}, "--set", value)
+
+
+def test_platform_values_files():
+    gke = render({}, "-f", CHART / "values-gke.yaml", *GOOGLE)
+    assert {"privileged", "/home/kubernetes/bin/nvidia"} <= grants(gke)
+    assert gke.one("ClusterPodMonitoring")["spec"]["targetLabels"] == {"metadata": ["node"]}
+    assert not render({}, "-f", CHART / "values-gke.yaml").all("ClusterPodMonitoring")
+    cce = render({}, "-f", CHART / "values-cce.yaml", *OPERATOR)
+    assert "cce" in cce.env["GPUMETER_METRIC_SETS"] and cce.one("ServiceMonitor")
+    assert render({}, "-f", CHART / "values-k3s.yaml").pod["runtimeClassName"] == "nvidia"
+
+
+def test_without_the_daemon_set_only_dashboards_and_rules_remain():
+    everything = {"fullAttribution": True, "basicAuth": {"users": {"a": "b"}}}
+    everything |= {key: {"enabled": True} for key in ("serviceMonitor", "podMonitoring", "networkPolicy")}
+    objects = render(everything, "-f", CHART / "values-gpu-operator.yaml", *OPERATOR)
+    assert sorted(one["kind"] for one in objects) == ["ConfigMap"] * 6 + ["PrometheusRule"]
+
+
+def test_the_network_policy_opens_the_api_only_with_its_grant():
+    closed = render({"networkPolicy": {"enabled": True}}).one("NetworkPolicy")["spec"]
+    assert closed["policyTypes"] == ["Ingress", "Egress"] and "egress" not in closed
+    assert closed["ingress"][0]["ports"] == [{"port": 9400}]
+    opened = render({"networkPolicy": {"enabled": True}, "grants": {"api": True}}).one("NetworkPolicy")["spec"]
+    assert {"port": 443} in opened["egress"][0]["ports"]
+
+
+def test_a_password_is_stored_plain_only_for_a_monitor():
+    secret = render({"basicAuth": {"users": {"prom": "s3cret"}}}).one("Secret")["data"]
+    assert list(secret) == ["web-config.yaml"] and b"s3cret" not in base64.b64decode(secret["web-config.yaml"])
+
+
+def test_versions_agree_and_can_be_pinned():
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    operator = yaml.safe_load((DEPLOY / "gpu-operator/values.yaml").read_text())["dcgmExporter"]
+    compose = yaml.safe_load((DEPLOY / "compose/compose.yaml").read_text())["services"]["gpumeter"]
+    assert chart["version"] == chart["appVersion"] == operator["version"] == VERSION
+    assert render().container["image"] == compose["image"] == f"localhost/gpumeter:{VERSION}"
+    assert operator["resources"] == DEFAULTS["resources"]
+    digest = "sha256:" + "ab" * 32
+    assert render({"image": {"tag": "9", "digest": digest}}).container["image"] == f"localhost/gpumeter@{digest}"
+
+
+def test_the_packaged_chart_stands_alone(tmp_path):
+    helm("lint", "--strict", CHART)
+    helm("package", CHART, "-d", tmp_path)
+    values = {"prometheusRule": {"enabled": True}}
+    assert render(values, chart=tmp_path / f"gpumeter-{VERSION}.tgz") == render(values)
+
+
+def test_the_manual_names_every_value():
+    manual = (ROOT / "docs/helm.md").read_text()
+    names = [*DEFAULTS, *(f"grants.{name}" for name in DEFAULTS["grants"])]
+    assert [name for name in names if not re.search(rf"`{name}\b", manual)] == []

@@ -1,0 +1,71 @@
+"""What the image holds. tests/cluster/test_chart.py runs it under a real kubelet."""
+
+import json
+import os
+import re
+import shutil
+import tarfile
+
+import pytest
+
+from support.scrape import Scrape
+from support.shipping import VERSION, build_image, run
+
+pytestmark = [pytest.mark.once, pytest.mark.xdist_group("image")]
+
+
+class Image:
+    def __init__(self, archive, root):
+        self.archive, self.root = archive, root
+        with tarfile.open(archive) as outer:
+
+            def blob(reference):
+                return outer.extractfile("blobs/" + reference["digest"].replace(":", "/"))
+
+            (self.reference,) = json.load(outer.extractfile("index.json"))["manifests"]
+            manifest = json.load(blob(self.reference))
+            self.config = json.load(blob(manifest["config"]))["config"]
+            (layer,) = manifest["layers"]
+            (root.parent / "layer.tar.gz").write_bytes(blob(layer).read())
+        root.mkdir()
+        run("tar", "-xf", root.parent / "layer.tar.gz", "-C", root)
+        self.files = [path for path in root.rglob("*") if path.is_file() and not path.is_symlink()]
+
+
+@pytest.fixture(scope="module")
+def image(build_dir, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("image")
+    return Image(build_image(build_dir, directory), directory / "root")
+
+
+def test_it_is_under_15_mb_with_no_shell_and_no_cuda(image):
+    assert image.archive.stat().st_size < sum(path.stat().st_size for path in image.files) < 15_000_000
+    assert sorted(path.name for path in image.root.glob("**/*bin/*")) == ["dcgm-exporter", "gpumeter"]
+    nvidias = [path for path in image.files if re.search(r"lib(cu|nv|dcgm)", path.name)]
+    assert nvidias == [image.root / "usr/lib/gpumeter/sim/libnvidia-ml.so.1"]
+
+
+def test_it_asks_for_the_driver_and_has_the_operators_files(image):
+    assert image.reference["annotations"]["org.opencontainers.image.ref.name"] == f"localhost/gpumeter:{VERSION}"
+    assert {"NVIDIA_VISIBLE_DEVICES=all", "NVIDIA_DRIVER_CAPABILITIES=utility"} <= set(image.config["Env"])
+    assert {"default-counters.csv", "dcp-metrics-included.csv"} <= set(os.listdir(image.root / "etc/dcgm-exporter"))
+
+
+def test_each_library_has_its_licence_and_version(image):
+    packages = {path.name for path in (image.root / "var/lib/dpkg/status.d").iterdir()}
+    assert {"libc6", "libjansson4"} <= packages
+    assert {path.parent.name for path in image.root.glob("usr/share/doc/*/copyright")} == packages | {"gpumeter"}
+
+
+def test_it_serves_nothing_simulated_unless_asked(image):
+    if os.geteuid() != 0:
+        pytest.skip("unavoidable: needs root")
+    run("install", "-d", image.root / "proc")
+    run("install", "-Dm666", os.devnull, image.root / "dev/null")
+    alone = [shutil.which("unshare"), "--net", "--pid", "--fork", f"--root={image.root}", "--mount-proc", "-S", 65534]
+    env = dict(one.split("=", 1) for one in image.config["Env"])
+    with pytest.raises(AssertionError, match='reason="no_library"'):
+        run(*alone, "gpumeter", "metrics", env=env)
+    sim = "/usr/lib/gpumeter/sim"
+    env |= {"LD_LIBRARY_PATH": sim, "GPUMETER_SIM_SCENARIO": f"{sim}/scenarios/h100x8"}
+    assert Scrape(run(*alone, "gpumeter", "metrics", env=env)).total("gpumeter_gpu_up") == 8
