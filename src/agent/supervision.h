@@ -39,6 +39,7 @@ struct supervisor {
     bool replan;
     bool released;
     bool attach_lazily;
+    unsigned patient_rounds; /* for so many more, the main probe may be as slow as one that is apart */
     int64_t main_due_at;
     unsigned main_failures;
     int gpu_count; /* that the driver lists, or UNKNOWN */

@@ -9,7 +9,7 @@
 #include <time.h>
 
 /* A stall must be noticed and a new probe reading before the other GPUs' values are three seconds old. */
-#define MAIN_PATIENCE (1250 * MILLISECOND)
+#define MAIN_PATIENCE (900 * MILLISECOND)
 #define APART_PATIENCE (7 * SECOND) /* a firmware time-out takes six */
 #define SLOW_START (5 * SECOND)
 #define START_PATIENCE (90 * SECOND)
@@ -132,7 +132,7 @@ static void watch(struct supervisor *supervisor, struct probe_process *probe, in
     struct call_in_flight call;
     bool in_call = probe_call(probe, &call);
     bool on_the_side = probe->role == ROLE_APART || probe->role == ROLE_TRIAL;
-    int64_t patience = on_the_side ? APART_PATIENCE : MAIN_PATIENCE;
+    int64_t patience = on_the_side || supervisor->patient_rounds ? APART_PATIENCE : MAIN_PATIENCE;
     if (probe->gpu_count == UNKNOWN && !on_the_side) {
         patience = START_PATIENCE;
         /* One sick GPU holds up a start that attaches them all. A second probe tries without, and the faster wins. */
@@ -360,8 +360,6 @@ static void judge_driver(struct supervisor *supervisor, int64_t now)
                  now - supervisor->answered_at > 2 * HUNG_AFTER;
     if (stuck && driver->problem == DRIVER_OK)
         set_driver_problem(driver, DRIVER_HUNG, "no call to any GPU returns");
-    else if (any_up && driver->problem == DRIVER_HUNG)
-        set_driver_problem(driver, DRIVER_OK, "the driver answers again");
     bool up = any_up || driver->problem == DRIVER_OK;
     supervisor->changed |= up != driver->up;
     driver->up = up;

@@ -3,7 +3,7 @@
 #include "agent/supervision.h"
 #include "base/text.h"
 
-#define SLOW_CALL SECOND /* a GPU with such calls would be set apart again at once */
+#define SLOW_CALL (700 * MILLISECOND) /* a GPU with such calls would be set apart again at once */
 #define FAILING_PATIENCE (5 * SECOND)
 
 /* Copies the next record if it is of this kind and size. */
@@ -94,6 +94,28 @@ static void on_unreachable(struct supervisor *supervisor, struct probe_process *
     }
 }
 
+/* Slow GPUs that fill every side probe would keep the rest from being tried, and those would pass for hung. So many
+ * slow GPUs are a slow driver, and one probe reads them all at its pace. */
+static void consider_patience(struct supervisor *supervisor)
+{
+    const struct snapshot *snapshot = supervisor->snapshot;
+    size_t apart = 0, answering = 0;
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        apart += seat_of(snapshot->gpus[i])->apart;
+        answering += seat_of(snapshot->gpus[i])->apart && snapshot->gpus[i]->status == GPU_ACTIVE;
+    }
+    if (answering < SIDE_LIMIT || apart == answering)
+        return;
+    log_warning("calls to %zu GPUs are slow, so all are read together again, with more patience", apart);
+    supervisor->patient_rounds = 2 * TIER_SLOW;
+    supervisor->replan = true;
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        seat_of(snapshot->gpus[i])->apart = false;
+        if (snapshot->gpus[i]->status == GPU_STALLED)
+            set_status(supervisor, snapshot->gpus[i], GPU_STARTING, "the driver is slow");
+    }
+}
+
 static void consider_return(struct supervisor *supervisor, struct seat *seat, const struct frame *frame)
 {
     if (frame->slowest_call > SLOW_CALL) {
@@ -131,6 +153,8 @@ static void on_sample(struct supervisor *supervisor, struct probe_process *probe
         consider_return(supervisor, seat, frame);
     set_status(supervisor, gpu, GPU_ACTIVE, "%s", "");
     supervisor->answered_at = record->time;
+    if (supervisor->snapshot->driver.problem == DRIVER_HUNG)
+        set_driver_problem(&supervisor->snapshot->driver, DRIVER_OK, "the driver answers again");
     log_absences(&supervisor->absences, gpu, options);
     supervisor->listener.sampled(gpu, supervisor->listener.context);
 }
@@ -178,6 +202,10 @@ static void on_round(struct supervisor *supervisor, struct probe_process *probe,
         on_trial_round(supervisor, probe);
         return;
     }
+    if (probe->role == ROLE_APART)
+        consider_patience(supervisor);
+    else if (supervisor->patient_rounds)
+        supervisor->patient_rounds = frame->slowest_call > SLOW_CALL ? 2 * TIER_SLOW : supervisor->patient_rounds - 1;
     if (probe->role == ROLE_MAIN && probe->rounds == 1)
         after_first_round(supervisor, probe, usable);
     if (probe->role == ROLE_MAIN && probe->heard_at - probe->started_at > RETRY_LIMIT)

@@ -23,6 +23,7 @@ struct worker {
     bool stopping;
     int wake_fd;
     struct event *wake;
+    struct worker *abandoned_before;
     /* A ring: finished <= worked <= submitted count the tasks that have passed each stage. */
     size_t finished, worked, submitted, limit;
     struct task tasks[];
@@ -114,6 +115,10 @@ void worker_free(struct worker *worker)
     bool stuck = worker->started && pthread_timedjoin_np(worker->thread, NULL, &deadline) != 0;
     finish_tasks(worker->wake_fd, 0, worker);
     if (stuck) {
+        /* Its thread may yet wake, so it is kept for as long as the process lives. */
+        static struct worker *volatile abandoned;
+        worker->abandoned_before = abandoned;
+        abandoned = worker;
         pthread_detach(worker->thread);
         return;
     }

@@ -31,7 +31,8 @@ def all_well(agent, count):
 @pytest.mark.parametrize("function", ["nvmlDeviceGetTemperature*", "*"])
 def test_a_call_that_hangs_with_the_lock_costs_only_its_gpu(machine, function):
     node = machine("h100x8")
-    agent = node.serve(interval="1s")
+    agent = node.serve(interval="2s", ready=False)
+    all_well(agent, 8)
     node.sim.hang(3, function)
 
     def watch(scrape):
@@ -87,6 +88,14 @@ def test_a_slow_gpu_is_read_apart_and_does_not_slow_the_rest(machine):
     slow, fast = (node.sim.calls("nvmlDeviceGetPowerUsage", gpu) for gpu in (0, 1))
     assert agent.wait_rounds(6).value("gpumeter_gpu_health", gpu=0) in (0, None)
     assert node.sim.calls("nvmlDeviceGetPowerUsage", 1) - fast > node.sim.calls("nvmlDeviceGetPowerUsage", 0) - slow
+
+
+def test_a_driver_that_is_slow_on_every_gpu_condemns_none(machine):
+    node = machine("h100x8", {"gpus": 6, "gpu*.fault.nvmlDeviceGetEnforcedPowerLimit": "delay 1.3"})
+    agent = node.serve(interval="1s", ready=False)
+    all_well(agent, 6)
+    wait_for(lambda: len(agent.probes()) == 1, "one probe to have them all")
+    assert "gpu_hung" not in agent.log and "more patience" in agent.log
 
 
 def test_a_call_that_crashes_costs_that_reading_and_is_tried_again(machine):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import serving, web
-from support.serving import wait_for
+from support.agent import wait_for
 
 start_server = serving.start_server
 

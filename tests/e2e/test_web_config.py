@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from support import serving, web
-from support.serving import wait_for
+from support.agent import wait_for
 
 start_server = serving.start_server
 refusal = serving.refusal

@@ -1,31 +1,22 @@
 """Fixtures that run `gpumeter serve` on loopback, for tests of the server that need no GPU."""
 
-import os
 import re
 import subprocess
-import time
 
 import pytest
 
+from support.agent import Machine, wait_for
 from support.web import PATIENCE
-
-
-def wait_for(condition):
-    give_up = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < give_up, "the condition never held"
-        time.sleep(0.02)
-    return result
 
 
 class Server:
     def __init__(self, build_dir, folder, arguments, env=None, prefix=(), pass_fds=()):
         self.log_path = folder / "log"
-        defaults = {"DCGM_EXPORTER_LISTEN": "127.0.0.1:0", "GPUMETER_STATE_DIR": str(folder / "state")}
+        defaults = Machine(folder, build_dir).env | {"DCGM_EXPORTER_LISTEN": "127.0.0.1:0"}
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
                 [*prefix, build_dir / "gpumeter", "serve", *arguments],
-                env={**os.environ, **defaults, **(env or {})},
+                env=defaults | (env or {}),
                 pass_fds=pass_fds,
                 stderr=log,
             )
