@@ -7,6 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define ASSETS "/assets/"
 #define POLICY \
@@ -22,6 +24,15 @@ static const struct asset {
     const char *checksum;
     size_t offset, length;
 } assets[] = {PAGE_ROWS};
+
+/* A fault maps the pages around it too, which made most of the files resident with nobody asking. It stops at the end
+ * of a mapping, and this advice gives them one of their own. It must come before their neighbours are read. */
+__attribute__((constructor)) static void keep_assets_apart(void)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t skipped = -(uintptr_t)PAGE_bytes % page;
+    madvise((void *)(PAGE_bytes + skipped), (sizeof(PAGE_bytes) - skipped) / page * page, MADV_RANDOM);
+}
 
 static const char *content_type(const char *name)
 {

@@ -32,6 +32,20 @@ def test_every_file_is_served_whole_and_only_once_to_a_browser_that_has_it(machi
         assert agent.get(path).status == 404
 
 
+@pytest.mark.once
+def test_the_files_are_not_resident_until_they_are_asked_for(machine):
+    agent = machine("h100x8").serve()
+
+    def resident_kib():
+        mappings = re.split(r"\n(?=[0-9a-f]+-)", Path(f"/proc/{agent.pid}/smaps").read_text())
+        (files,) = [one for one in mappings if "/gpumeter\n" in one and re.search(r"VmFlags:.* rr ", one)]
+        return int(re.search(r"Rss: +(\d+)", files)[1])
+
+    assert resident_kib() == 0
+    agent.get("/assets/uPlot.iife.min.js")
+    assert resident_kib() > 0
+
+
 def test_the_policy_allows_nothing_inline_and_nothing_from_elsewhere(machine):
     policy = machine(None).serve(ready=False).get("/?gpu=1").headers["Content-Security-Policy"]
     rules = dict(rule.split(" ", 1) for rule in policy.split("; "))
