@@ -193,6 +193,7 @@ def test_what_the_driver_prints_waits_until_the_screen_is_given_back(machine, te
     top.wait("exit 0", re.escape(str(node.sim.path)))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_every_scenario_gives_a_row_for_each_device(machine, scenario):
     agent = machine(scenario).serve()

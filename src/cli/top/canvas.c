@@ -146,11 +146,9 @@ static int decode(const char *text, wchar_t out[TEXT_LIMIT])
         for (size_t i = 1; i < length; i++)
             code = code << 6 | (text[i] & 0x3f);
         text += length ?: 1;
-        if (code >= 0x20 && code < 0x7f)
-            out[count++] = code;
-        else if (code < 0xa0)
+        if (code < 0x20 || (code >= 0x7f && code < 0xa0))
             count += swprintf(out + count, ESCAPE_SIZE, L"\\x%02x", code);
-        else if (MB_CUR_MAX > 1 && (wcwidth(code) < 0 || steers_text(code)))
+        else if (code >= 0xa0 && MB_CUR_MAX > 1 && (wcwidth(code) < 0 || steers_text(code)))
             count += swprintf(out + count, ESCAPE_SIZE, L"\\u%04x", code);
         else
             out[count++] = code;

@@ -46,8 +46,9 @@ static void draw_title(struct area line, const struct card *card, struct device 
         struct words amount = say_percent(device_reading(device, series_names[graph->layers[i].series]));
         if (printed_width(label) + printed_width(amount.text) + 4 > line.width)
             break;
-        area_print(&line, graph->layers[i].ink, "%s ", layer_sample(line.canvas, i, graph->layer_count));
-        area_print(&line, INK_DIM, "%s ", label);
+        wchar_t sample = line.canvas->shades ? L'●' : texture_of(line.canvas, i, graph->layer_count);
+        area_put(take_left(&line, 1), 0, 0, sample, graph->layers[i].ink, INK_PLAIN);
+        area_print(&line, INK_DIM, " %s ", label);
         area_print(&line, STYLE_BOLD, "%s ", amount.text);
     }
 }

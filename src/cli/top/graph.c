@@ -3,7 +3,8 @@
 #include <math.h>
 
 enum {
-    EIGHTHS = 8
+    EIGHTHS = 8,
+    FEW_LINES = 3,
 };
 
 static const wchar_t blocks[] = L" ▁▂▃▄▅▆▇█";
@@ -19,11 +20,6 @@ wchar_t block_of(double fraction)
     return blocks[at_least(portion(fraction, EIGHTHS), 1)];
 }
 
-const char *layer_sample(const struct canvas *canvas, size_t layer, size_t layer_count)
-{
-    return canvas->shades ? "●" : layer + 1 == layer_count ? "█" : layer ? "▒" : "░";
-}
-
 struct graph graph_of_load(struct device device, const struct trace *trace, double seconds)
 {
     struct graph graph = {trace, seconds, {NAN, NAN, 1}, {{device_load_series(device), INK_SM}}, 1};
@@ -36,29 +32,34 @@ struct graph graph_of_load(struct device device, const struct trace *trace, doub
     return graph;
 }
 
-/* A spot has two colours: the paper is the last layer that fills it, and the block is the tallest of those after. It
- * gets the ink of a later layer that is as tall, or, in a graph of one line, half as tall. */
-static void draw_spot(struct area spot, const int *fills, const unsigned *inks, size_t count, bool alone)
+wchar_t texture_of(const struct canvas *canvas, size_t layer, size_t layer_count)
 {
-    size_t after = count;
+    return canvas->shades || layer + 1 == layer_count ? L'█' : layer ? L'▒' : L'░';
+}
+
+/* A spot has two colours: the paper is the last layer that fills it, and the block is the tallest of those after. The
+ * block takes the ink of a later layer that is as tall, or, where one line is much of the column, half as tall. */
+static void draw_spot(struct area spot, const int *fills, const unsigned *inks, size_t count, int lines)
+{
+    size_t after = count, top = 0;
     while (after > 0 && fills[after - 1] < EIGHTHS)
         after--;
     int fill = 0;
-    unsigned ink = INK_PLAIN;
     for (size_t i = after; i < count; i++) {
         fill = at_least(fill, fills[i]);
-        ink = (alone ? 2 * fills[i] : fills[i]) >= fill ? inks[i] : ink;
+        top = (lines <= FEW_LINES ? 2 * fills[i] : fills[i]) >= fill ? i : top;
     }
+    wchar_t texture = texture_of(spot.canvas, top, count);
     if (after && fill && spot.canvas->shades)
-        area_put(spot, 0, 0, blocks[fill], ink, inks[after - 1]);
+        area_put(spot, 0, 0, blocks[fill], inks[top], inks[after - 1]);
     else if (after)
+        area_put(spot, 0, 0, texture_of(spot.canvas, after - 1, count), inks[after - 1], INK_PLAIN);
+    else if (fill) /* there are no part blocks with a texture */
         area_put(spot, 0, 0,
-                 spot.canvas->shades || after == count ? L'█'
-                 : after > 1                           ? L'▒'
-                                                       : L'░',
-                 inks[after - 1], 0);
-    else if (fill)
-        area_put(spot, 0, 0, blocks[fill], ink, INK_PLAIN);
+                 texture == L'█' || lines == 1 ? blocks[fill]
+                 : 2 * fill >= EIGHTHS         ? texture
+                                               : L'▁',
+                 inks[top], INK_PLAIN);
 }
 
 static void draw_column(struct area column, const struct graph *graph, double from, double to)
@@ -73,7 +74,8 @@ static void draw_column(struct area column, const struct graph *graph, double fr
     for (int base = 0; base < steps; base += EIGHTHS) {
         for (size_t i = 0; i < graph->layer_count; i++)
             fills[i] = at_most(at_least(heights[i] - base, 0), EIGHTHS);
-        draw_spot(take_bottom(&column, 1), fills, inks, graph->layer_count, steps == EIGHTHS);
+        draw_spot(take_bottom(&column, 1), fills, inks, graph->layer_count,
+                  base ? steps / EIGHTHS : at_most(steps / EIGHTHS, FEW_LINES));
     }
 }
 

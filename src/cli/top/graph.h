@@ -31,7 +31,7 @@ double graph_peak(const struct graph *graph);
 void draw_bar(struct area line, double outer, double inner, unsigned ink);
 /* A block as high as `fraction` of a line, and at least visible. */
 wchar_t block_of(double fraction);
-/* The glyph by which a key shows a layer. */
-const char *layer_sample(const struct canvas *canvas, size_t layer, size_t layer_count);
+/* What fills a layer: without shades of colour, each has a character of its own. */
+wchar_t texture_of(const struct canvas *canvas, size_t layer, size_t layer_count);
 /* Returns the inside. */
 struct area draw_box(struct area area);

@@ -51,8 +51,8 @@ static void draw_source(struct area *line, const struct feed *feed)
         buffer_printf(&text, "%zu nodes", feed->node_count);
     else
         buffer_add(&text, feed->nodes->name);
-    struct area place = take_left(line, at_most(printed_width(text.data), line->width / 2));
-    area_print(&place, STYLE_BOLD, "%s", text.data);
+    struct area place = take_left(line, at_most(printed_width(buffer_text(&text)), line->width / 2));
+    area_print(&place, STYLE_BOLD, "%s", buffer_text(&text));
 }
 
 void draw_header(struct area line, const struct feed *feed)

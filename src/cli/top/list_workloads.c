@@ -152,7 +152,7 @@ static void add_workload(struct grid *grid, struct device device, struct tenant 
     start_row(grid, device, tenant, json_object_get(tenancy, "mig"), 0);
     add_text_cell(grid, INK_DIM, workload, "kind");
     add_text_cell(grid, INK_PLAIN, workload, "owner");
-    add_text_cell(grid, INK_PLAIN, workload, "workload");
+    add_text_cell(grid, INK_PLAIN, workload, *json_text_at(workload, "workload") ? "workload" : "kind");
     add_text_cell(grid, INK_DIM, workload, "group");
     add_text_cell(grid, ink_of_word(json_text_at(tenancy, "role")) ?: INK_DIM, tenancy, "role");
     add_word_cell(grid, json_text_at(tenancy, "state"));

@@ -9,7 +9,7 @@ enum {
     SMALLEST_PANEL = 7,
     ABOUT_LINES = 5,
     NOTE_LINES = 4,
-    SHEET_HEADER_WIDTH = 120,
+    SHEET_HEADER_WIDTH = 140,
 };
 
 static const char *const help[][2] = {

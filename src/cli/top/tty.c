@@ -9,6 +9,7 @@
 #include <langinfo.h>
 #include <locale.h>
 #include <sys/ioctl.h>
+#include <term.h>
 
 enum {
     SIDE_LIMIT = 1000,
@@ -64,20 +65,29 @@ bool tty_choose_characters(void)
     return false;
 }
 
+/* Asked apart from newterm, which leaks when it fails. */
+static bool is_described(const char *term, bool *moves_cursor)
+{
+    int status;
+    if (setupterm(term, STDOUT_FILENO, &status) != OK)
+        return false;
+    *moves_cursor = tigetstr("cup") != NULL;
+    del_curterm(cur_term);
+    return true;
+}
+
 static SCREEN *open_screen(void)
 {
     const char *term = variable("TERM");
+    bool moves_cursor = false;
     if (!term || equal(term, "dumb"))
         return NULL;
-    SCREEN *screen = newterm(term, stdout, stdin);
-    if (!screen && setenv("TERMINFO", FALLBACK_TERMINFO, 1) == 0)
-        screen = newterm("gpumeter", stdout, stdin);
-    if (screen && !tigetstr("cup")) {
-        endwin();
-        delscreen(screen);
-        return NULL;
+    if (!is_described(term, &moves_cursor)) {
+        term = "gpumeter";
+        setenv("TERMINFO", FALLBACK_TERMINFO, 1);
+        is_described(term, &moves_cursor);
     }
-    return screen;
+    return moves_cursor ? newterm(term, stdout, stdin) : NULL;
 }
 
 static short pair_of(unsigned ink, unsigned paper)
@@ -153,8 +163,8 @@ void tty_prepare(const struct tty *tty, struct canvas *canvas)
 {
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col) {
-        int rows = at_most(size.ws_row, SIDE_LIMIT), columns = at_most(size.ws_col, SIDE_LIMIT);
-        if (is_term_resized(rows, columns) && resize_term(rows, columns) == OK)
+        int height = at_most(size.ws_row, SIDE_LIMIT), width = at_most(size.ws_col, SIDE_LIMIT);
+        if (is_term_resized(height, width) && resize_term(height, width) == OK)
             clearok(curscr, true);
     }
     canvas->shades = tty->shades;
