@@ -31,7 +31,7 @@ function now() {
 
 /** @type {(name: string, fallback: number) => number} */
 function timeParameter(name, fallback) {
-  const time = Number(parameter(name) || fallback);
+  const time = parameter(name) === "now" ? 0 : Number(parameter(name) || fallback);
   return Math.round(time >= MILLISECONDS_FROM ? time / 1000 : time);
 }
 

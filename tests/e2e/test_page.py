@@ -251,6 +251,8 @@ def test_charts_show_history_with_range_and_zoom(machine, visit):
     with page.expect_response(re.compile(r"history\?from=-604800&to=0")):
         page.get_by_label("Range of the history").get_by_text("7d").click()
     expect(power.locator("canvas")).to_be_visible()
+    with page.expect_response(re.compile(rf"history\?from={start}&to=0")):
+        page.goto(f"{agent.url}/?from={start}000&to=now")  # as whichgpu writes it
     page.goto(f"{agent.url}/?from=1000000000&to=1000003600")
     expect(page.locator("#history")).to_contain_text("Nothing was recorded in this range")
     page.goto(f"{agent.url}/?from=yesterday")
