@@ -65,6 +65,7 @@ void job_work(void *argument)
     if (job->question)
         answer(job, keeper);
     if (job->closes) {
+        atomic_store(&workshop->saved, true);
         keeper_close(keeper);
         atomic_store(&workshop->closed, true);
     }

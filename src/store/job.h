@@ -12,6 +12,7 @@ struct workshop {
     int64_t sample_interval;
     struct disk_state folder_state; /* what is wrong with the folder, if anything */
     atomic_bool stopping;           /* questions end at once */
+    atomic_bool saved;              /* the last job has committed, and only tidies up */
     atomic_bool closed;             /* the last job has ended */
 };
 

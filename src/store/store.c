@@ -265,9 +265,9 @@ void store_free(struct store *store)
     while (!atomic_load(&store->workshop->closed) && monotonic_now() < store->stopped_at + STOP_PATIENCE)
         nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
     worker_free(store->worker);
-    if (store->jobs)
+    if (!atomic_load(&store->workshop->saved))
         log_warning("the disk did not answer in time, so the last of the history may be lost");
-    else
+    if (!store->jobs)
         free(store->workshop);
     batch_done(&store->batch);
     recent_done(&store->recent);

@@ -24,7 +24,7 @@ def values(history, name, statistic="mean", gpu=0):
 def test_history_has_minimum_mean_and_maximum_at_every_resolution_and_outlasts_a_restart(machine):
     node = make_node(machine, changes={"gpu0.power": 100, "gpu0.temperature": 41} | load(0, 7))
     started = int(time.time())
-    agent = node.serve()
+    agent = store.started(node)
     node.sim.set({"gpu0.power": 300.25})
     agent.wait_value(300.25, "gpumeter_gpu_power_watts", gpu="0")
     live = agent.node()["gpus"][0]["readings"]
@@ -49,7 +49,7 @@ def test_history_has_minimum_mean_and_maximum_at_every_resolution_and_outlasts_a
     for query, step in ({"": 2, "step=1": 1} | coarse).items():
         check(query, step)
     agent.stop()
-    agent = node.serve()
+    agent = store.started(node)
     for query, step in ({"step=1": 10} | coarse).items():
         check(query, step)
 
@@ -57,7 +57,7 @@ def test_history_has_minimum_mean_and_maximum_at_every_resolution_and_outlasts_a
 def test_history_is_chosen_by_gpu_reading_and_instance(machine):
     node = make_node(machine)
     node.sim.set_mig(1, ["3g.40gb", "1g.10gb:9"])
-    agent = node.serve()
+    agent = store.started(node)
     for start in (-60, -3600):
         for gpu in (1, node.sim.uuid(1)):
             (one,) = ask(agent, f"history?from={start}&gpu={gpu}&readings=memory_used_bytes,power_watts&mig=1")["gpus"]
@@ -76,7 +76,7 @@ def test_a_reply_is_bounded_whatever_is_asked(machine):
 
 
 def test_a_wrong_parameter_is_named(machine):
-    agent = make_node(machine).serve()
+    agent = store.started(make_node(machine))
     wrong = {
         "history": ["from=yesterday", "from=nan", "to=1798200000000", "from=-5&to=-9", "points=0", "points=2001"]
         + ["step=-1", "step=1.5", "readings=power", "mig=2", "gpu=first"],
@@ -95,7 +95,7 @@ def test_a_wrong_parameter_is_named(machine):
 
 def test_events_tell_of_faults_the_driver_and_the_agent(machine):
     node = make_node(machine)
-    agent = node.serve()
+    agent = store.started(node)
     version = agent.scrape().select("gpumeter_build_info")[0].labels["version"]
     for count in (1, 2, 3):
         node.sim.xid(1, 31)
@@ -110,7 +110,7 @@ def test_events_tell_of_faults_the_driver_and_the_agent(machine):
     wait_for(lambda: events(agent)[-1] == ("driver_recovered", "released"))
     agent.stop()
 
-    agent = node.serve()
+    agent = store.started(node)
     assert events(agent, "gpu=1") == [
         ("agent_started", version),
         ("xid", "31"),
@@ -128,7 +128,7 @@ def test_events_tell_of_faults_the_driver_and_the_agent(machine):
 def test_the_ledger_equals_the_counters_and_a_clean_stop_loses_nothing(machine):
     node = make_node(machine, changes=load(0, 80))
     node.sim.set_processes(0, [process(node.host.start(101, "train", 0, "/lab.service"), 80, 4096)])
-    agent = node.serve()
+    agent = store.started(node)
     agent.wait(lambda scrape: scrape.total(SECONDS, workload="train") > 1)
     node.sim.set_processes(0, [])
     agent.wait_value(0, "gpumeter_workload_info", workload="train")
@@ -139,7 +139,7 @@ def test_the_ledger_equals_the_counters_and_a_clean_stop_loses_nothing(machine):
     on_disk = store.seconds_on_disk(node.state)
     assert on_disk >= seen - 1e-6
 
-    agent = node.serve()
+    agent = store.started(node)
     store.assert_ledger_follows_meter(agent, on_disk)
     (row,) = ask(agent, "ledger?workload=train&by=workload,gpu,node")["rows"]
     names = [row[name] for name in ("kind", "owner", "group", "gpu", "node")]
@@ -159,7 +159,7 @@ def test_the_ledger_equals_the_counters_and_a_clean_stop_loses_nothing(machine):
 
 def test_simulated_gpus_never_reach_the_real_file(machine):
     node = machine(None)
-    node.serve("--state-dir", node.state, "--address=127.0.0.1:0", command="demo").stop()
+    store.started(node, "--state-dir", node.state, "--address=127.0.0.1:0", command="demo").stop()
     assert store.seconds_on_disk(node.state) > 0 and not (node.state / "history.db").exists()
     agent = node.serve(ready=False)
     wait_for(lambda: ("driver_problem", "no_library") in events(agent))
@@ -187,7 +187,7 @@ def test_the_ledger_is_for_loopback_unless_opened(machine, flags, status):
 
 @pytest.mark.threads
 def test_many_clients_ask_while_it_records_and_stops(machine):
-    agent = make_node(machine).serve()
+    agent = store.started(make_node(machine))
     questions = ["ledger", "events", "history", "history?from=-86400"] * 40
     with ThreadPoolExecutor(24) as pool:
         assert all(document["persistent"] for document in pool.map(lambda one: ask(agent, one), questions))
@@ -204,7 +204,7 @@ def test_many_clients_ask_while_it_records_and_stops(machine):
 def test_a_version_1_file_is_still_read_and_added_to(machine):
     node = make_node(machine)
     store.change(node.state, store.VERSION_1.read_text())
-    agent = node.serve()
+    agent = store.started(node)
     day = "from=1767225600&to=1767312000"
     ledger = ask(agent, f"ledger?{day}&kind=slurm&by=workload,label:partition")
     assert ledger["persistent"] and ledger["covered"] == {"from": 1767225600, "to": 1767232800, "seconds": 7200}

@@ -52,7 +52,7 @@ def kill_again_and_again(node, seed, rounds):
     spans = ([(0, 0.4)] * 6 + [(7.9, 8.5) if seed % 2 else (10.5, 13)]) * rounds
     lives = [chance.uniform(*span) for span in spans]
     chance.shuffle(lives)
-    node.serve().stop()
+    store.started(node).stop()
     for life in lives:
         before, _ = ledger_totals(node.state)
         started = time.monotonic()
@@ -101,7 +101,7 @@ def test_a_full_disk_loses_nothing_once_there_is_room(machine):
 @pytest.mark.parametrize(("what", "reason"), [("", "no_folder"), (FILE, "read_only")])
 def test_a_read_only_disk_is_still_read(machine, what, reason):
     node = make_node(machine)
-    node.serve().kill()
+    store.started(node).kill()
     before, earlier = contents(node.state), store.seconds_on_disk(node.state)
     path = node.state / what
     agent = node.serve(prefix=in_own_mounts(f"mount --bind {path} {path} && mount -o remount,bind,ro {path}"))
@@ -120,7 +120,7 @@ def test_without_a_folder_history_lives_in_memory(machine):
 
 def test_a_second_agent_leaves_the_file_to_the_first(machine):
     node = make_node(machine)
-    first, second = node.serve(), node.serve()
+    first, second = store.started(node), node.serve()
     assert_in_memory(second, "in_use", "another agent")
     store.assert_ledger_follows_meter(second)
     second.stop()
@@ -137,7 +137,7 @@ def test_a_second_agent_leaves_the_file_to_the_first(machine):
 )
 def test_a_file_that_is_not_ours_to_write_is_left_untouched(machine, script, reason, cause):
     node = make_node(machine)
-    node.serve().stop()
+    store.started(node).stop()
     store.change(node.state, script)
     before = contents(node.state)
     agent = node.serve()
@@ -157,7 +157,8 @@ def test_a_file_that_is_not_ours_to_write_is_left_untouched(machine, script, rea
 )
 def test_a_damaged_file_is_set_aside_as_it_is(machine, damage):
     node = make_node(machine)
-    node.serve().stop()
+    store.started(node).stop()
+    store.change(node.state, "PRAGMA wal_checkpoint")
     damaged = damage((node.state / FILE).read_bytes())
     (node.state / FILE).write_bytes(damaged)
     agent = node.serve()
@@ -182,7 +183,7 @@ def test_only_three_damaged_files_are_set_aside(machine):
 def test_a_disk_that_hangs_holds_up_neither_metrics_nor_the_end(machine, recovers):
     """A lease on the log makes the agent's open() of it wait, for 45 seconds by the kernel's default."""
     node = make_node(machine)
-    node.serve().stop()
+    store.started(node).stop()
     earlier = store.seconds_on_disk(node.state)
     with (node.state / f"{FILE}-wal").open("rb") as lease:
         fcntl.fcntl(lease, fcntl.F_SETSIG, signal.SIGURG)
@@ -227,7 +228,7 @@ class Clock:
 def test_a_clock_that_steps_neither_makes_nor_loses_time(machine):
     node = make_node(machine)
     clock, now = Clock(node), time.time()
-    agent = node.serve()
+    agent = store.started(node)
     for step in (-7200, 20 * 365 * 86400, 1000 - now, 0):
         clock.set(now + step)
         agent.wait_rounds(4)
@@ -240,7 +241,7 @@ def test_a_clock_that_steps_neither_makes_nor_loses_time(machine):
     # Old data is dropped at every start, and this one believes that ten years have passed.
     earlier, rows = store.seconds_on_disk(node.state), store.select(node.state, "SELECT count(*) FROM history")
     clock.set(now + 10 * 365 * 86400)
-    agent = node.serve()
+    agent = store.started(node)
     store.assert_ledger_follows_meter(agent, earlier)
     assert len(events(agent, ALL_TIME)) == 3
     agent.stop()

@@ -25,6 +25,14 @@ def ask(agent, question):
     return wait_for(answered, question)
 
 
+def started(node, *arguments, **options):
+    """An agent that has made its file, which takes a busy disk a while. A query waits its turn behind that."""
+    agent = node.serve(*arguments, **options)
+    agent.wait_value(1, "gpumeter_store_persistent")
+    ask(agent, "events")
+    return agent
+
+
 def gpu_seconds(ledger):
     return sum(sum(row["gpu_seconds"].values()) for row in ledger["rows"])
 

@@ -25,10 +25,15 @@ static inline bool is_about(double left, double right)
     return about;
 }
 
+static inline int make_folder_in(const char *parent, void **state)
+{
+    *state = mkdtemp(format_string("%s/gpumeter store?%%#-XXXXXX", parent));
+    return *state ? 0 : -1;
+}
+
 static inline int make_folder(void **state)
 {
-    *state = mkdtemp(format_string("%s/gpumeter store?%%#-XXXXXX", getenv("TMPDIR") ?: "/tmp"));
-    return *state ? 0 : -1;
+    return make_folder_in(getenv("TMPDIR") ?: "/tmp", state);
 }
 
 static inline int remove_one(const char *path, const struct stat *status, int type, struct FTW *walk)

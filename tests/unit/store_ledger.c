@@ -316,6 +316,12 @@ static void kills_within_commits_leave_all_or_nothing(void **state)
     }
 }
 
+/* A kill waits for fsync, which on a busy disk would take most of the test's time. */
+static int make_folder_in_memory(void **state)
+{
+    return access("/dev/shm", W_OK) == 0 ? make_folder_in("/dev/shm", state) : make_folder(state);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -325,7 +331,8 @@ int main(void)
         IN_FOLDER(a_command_reads_the_file_in_every_state_and_writes_nothing),
         IN_FOLDER(simulated_data_is_read_only_while_there_is_no_real),
         IN_FOLDER(a_file_that_is_removed_is_made_again),
-        IN_FOLDER(kills_within_commits_leave_all_or_nothing),
+        cmocka_unit_test_setup_teardown(kills_within_commits_leave_all_or_nothing, make_folder_in_memory,
+                                        remove_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -167,6 +167,8 @@ static void a_year_of_eight_gpus_is_under_100_mib(void **state)
     unsigned seed = 1;
     int64_t end = START + DAYS(365);
     keeper_open(&keeper, *state, true, "node1");
+    commit(&keeper, &batch, START);
+    database_run(&keeper.database, "disk", "PRAGMA @.synchronous = OFF"); /* only the size matters here */
     for (int64_t hour = START; hour < end; hour += HOUR_SECONDS) {
         for (int gpu = 0; gpu < 8; gpu++)
             add_ordinary_hour(&batch, hour, gpu, &seed);
