@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #include <event2/event.h>
+#include <signal.h>
 #include <stdio.h>
 
 enum {
@@ -156,6 +157,8 @@ static void take_answer(struct http_response *response, void *context)
 
 static void run(struct batch *batch)
 {
+    struct sigaction on_broken_pipe;
+    sigaction(SIGPIPE, NULL, &on_broken_pipe);
     batch->loop = event_base_new();
     batch->http = http_client_new(batch->loop, &batch->client->tls);
     struct event *ticker = event_new(batch->loop, -1, EV_PERSIST, show_progress, batch);
@@ -167,7 +170,9 @@ static void run(struct batch *batch)
         (void)fputs("\r\x1b[K", stderr);
     event_free(ticker);
     http_client_free(batch->http);
+    event_base_loop(batch->loop, EVLOOP_NONBLOCK); /* deferred callbacks still hold the cancelled connections */
     event_base_free(batch->loop);
+    sigaction(SIGPIPE, &on_broken_pipe, NULL); /* a command still ends quietly under `| head` */
 }
 
 bool prometheus_ask(const struct client *client, const struct prometheus_query *queries, size_t count,

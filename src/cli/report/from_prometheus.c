@@ -152,7 +152,7 @@ static void take_counter(json_t *labels, double value, void *context)
 }
 
 /* Takes `expression`. */
-static void ask(struct questions *questions, char *expression, int64_t time, series_visitor *visit, void *context)
+static void ask(struct questions *questions, const char *expression, int64_t time, series_visitor *visit, void *context)
 {
     questions->queries[questions->count++] = (struct prometheus_query){expression, visit, context, time};
 }

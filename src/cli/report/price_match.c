@@ -61,22 +61,23 @@ static bool has_any(const struct words *words, bool (*is_of_kind)(const char *))
 static void add_run(struct words *words, const char *run, bool joined)
 {
     char none[WORD_SIZE] = "", *last = words->count ? words->items[words->count - 1] : none;
+    bool ends_chip_name = is_number(run) && is_among(last, " a b h k l m p t v gb gh ");
+    /* An L40S is not an L40. */
+    bool is_last_letter = !run[1] && ((joined && !is_number(run)) || (equal(last, "pci") && *run == 'e'));
     const char *suffix = NULL;
     if (is_number(last) && is_among(run, " g gb gib go "))
         suffix = "gb";
-    else if (is_number(run) && !is_memory(last) && is_among(last, " a b h k l m p t v gb gh "))
-        suffix = run;
     else if (joined && is_among(last, " sxm hbm ") && (is_number(run) || equal(run, "e")))
         suffix = "";
     else if (joined && is_number(last) && equal(run, "s"))
         run = "super";
-    else if (!run[1] && ((joined && !is_number(run)) || (equal(last, "pci") && *run == 'e')))
-        suffix = run; /* an L40S is not an L40 */
+    else if (ends_chip_name || is_last_letter)
+        suffix = run;
 
     if (suffix)
         copy_text(last + strlen(last), WORD_SIZE - strlen(last), suffix);
     else if (words->count < WORD_LIMIT)
-        COPY_TEXT(words->items[words->count++], run);
+        copy_text(words->items[words->count++], WORD_SIZE, run);
 }
 
 static struct words words_of(const char *name)
@@ -97,12 +98,12 @@ static struct words words_of(const char *name)
     }
     for (size_t i = 0; i < runs.count; i++) {
         if (!is_among(runs.items[i], " nvidia geforce tesla rtx gtx gpu gpus tensor core generation edition "))
-            COPY_TEXT(words.items[words.count++], runs.items[i]);
+            copy_text(words.items[words.count++], WORD_SIZE, runs.items[i]);
     }
     /* The driver calls the H100 SXM "H100 80GB HBM3". */
     if (find_word(&words, "h100") >= 0 && find_word(&words, "hbm") >= 0 && !has_any(&words, is_form) &&
         words.count < WORD_LIMIT)
-        COPY_TEXT(words.items[words.count++], "sxm");
+        copy_text(words.items[words.count++], WORD_SIZE, "sxm");
     return words;
 }
 

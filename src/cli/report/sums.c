@@ -133,9 +133,10 @@ static int compare(const void *first, const void *second)
     double difference = fmax(usage_cost(&right->usage), 0) - fmax(usage_cost(&left->usage), 0);
     if (difference == 0)
         difference = usage_seconds(&right->usage) - usage_seconds(&left->usage);
-    for (size_t i = 0; difference == 0 && i < json_array_size(left->names); i++)
-        difference = strcmp(total_name(left, i), total_name(right, i));
-    return (difference > 0) - (difference < 0);
+    int order = (difference > 0) - (difference < 0);
+    for (size_t i = 0; !order && i < json_array_size(left->names); i++)
+        order = strcmp(total_name(left, i), total_name(right, i));
+    return order;
 }
 
 void sums_sort(struct sums *sums)

@@ -81,7 +81,7 @@ static int compare(const void *first, const void *second)
     if (difference == 0)
         difference = right->seconds - left->seconds;
     if (difference == 0)
-        difference = strcmp(total_name(left->workload, WORKLOAD), total_name(right->workload, WORKLOAD));
+        return strcmp(total_name(left->workload, WORKLOAD), total_name(right->workload, WORKLOAD));
     return (difference > 0) - (difference < 0);
 }
 
