@@ -97,6 +97,15 @@ def test_default_counters_are_the_built_in_list(machine, tmp_path):
         assert node.metrics("--metric-sets=dcgm", "-f", path).types == node.metrics("--metric-sets=dcgm").types
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_counters_file_arrives_as_it_was_saved(tmp_path, encoding):
+    path = tmp_path / "counters.csv"
+    path.write_bytes("DCGM_FI_DEV_GPU_TEMP; gauge; Température (°C)\r\n".encode(encoding))
+    made = render({}, "--set-file", f"customMetrics={path}").one("ConfigMap", "-counters")
+    mounted = made["data"]["metrics"].encode() if "data" in made else base64.b64decode(made["binaryData"]["metrics"])
+    assert mounted == path.read_bytes()
+
+
 def test_every_variable_is_one_that_the_agent_reads(build_dir):
     kubernetes = {"enablePodLabels": True, "enablePodUID": True, "podLabelAllowlistRegex": ["^app$"]}
     service = {"webReadTimeout": "5s", "webWriteTimeout": "9s"}

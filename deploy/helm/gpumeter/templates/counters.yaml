@@ -5,6 +5,11 @@
 apiVersion: v1
 kind: ConfigMap
 {{ include "gpumeter.metadata" (dict "root" . "suffix" "-counters") }}
+{{- /* A file that is not UTF-8, as Windows saves some, must reach the agent byte for byte. */}}
+{{- if contains `\ufffd` (toJson .Values.customMetrics) }}
+binaryData:
+  metrics: {{ b64enc .Values.customMetrics }}
+{{- else }}
 data:
   {{- if .Values.customMetrics }}
   metrics: {{ toJson .Values.customMetrics }}
@@ -23,4 +28,5 @@ data:
     DCGM_FI_PROF_NVLINK_TX_BYTES
     DCGM_FI_PROF_NVLINK_RX_BYTES
   {{- end }}
+{{- end }}
 {{- end }}
