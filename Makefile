@@ -11,8 +11,8 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) >/dev/null && cmake --build 
 # $(call verify,FOLDER,PYTEST OPTIONS)
 verify = (cd $(1)/tests && ctest --output-on-failure) && GPUMETER_BUILD=$(1) $(PYTEST) $(2)
 
-.PHONY: all run tools checked lint format test test-plain test-asan test-tsan fuzz soak bench-fleet docs screenshots dashboards clean
 .PHONY: install image image-arm64 compose package package-deb package-portable release
+.PHONY: all run tools checked lint format test test-plain test-asan test-tsan fuzz soak bench bench-node bench-fleet docs screenshots dashboards clean
 .NOTPARALLEL:
 
 all:
@@ -56,6 +56,14 @@ fuzz: tools
 
 soak: checked
 	$(PYTEST) -m soak --soak -rP
+
+bench: bench-node
+	@$(MAKE) --no-print-directory bench-fleet ARGS=
+
+bench-node:
+	@scripts/install-bench
+	@$(call build,build,$(CHECKED))
+	.tools/venv/bin/python -m bench $(ARGS)
 
 bench-fleet: checked
 	.tools/venv/bin/python -m bench.fleet $(ARGS)

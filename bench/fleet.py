@@ -14,18 +14,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench import ROOT
 from bench.fleet_history import GPUS_PER_NODE, HOUR, STEP, backfill, runs_of, span_around
-
-ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT / "tests"))
-
-from support.agent import FOREIGN, OPENER, wait_for  # noqa: E402
-from support.prometheus import Prometheus  # noqa: E402
+from support.agent import FOREIGN, OPENER, wait_for
+from support.prometheus import Prometheus
 
 NODES, FEW_NODES = 1000, 10
 REPEATS = 3
@@ -118,7 +115,7 @@ def serving(folder: Path, nodes: int, now: int) -> Iterator[Prometheus]:
 def wrong_answers(server: Prometheus, now: int) -> Iterator[str]:
     end = now // STEP * STEP
     start = end - 24 * HOUR
-    expected: Counter[tuple[str, str]] = Counter()
+    expected: defaultdict[tuple[str, str], float] = defaultdict(float)
     for one in (one for node in range(NODES) for one in runs_of(node, *span_around(now))):
         hours = one.seconds_within(start, end) / HOUR
         expected[one.owner or "(unheld)", "gpu_hours"] += hours

@@ -68,12 +68,14 @@ bool call_require(struct call *call, bool condition, nvmlReturn_t status)
 struct call call_lock(const char *function)
 {
     pthread_mutex_lock(&lock);
+    tally_enter();
     return (struct call){.function = function, .gpu = NO_GPU, .status = world_refresh()};
 }
 
 void call_end(struct call *call)
 {
     (void)call;
+    tally_leave();
     pthread_mutex_unlock(&lock);
 }
 

@@ -9,7 +9,9 @@
 #define EXPORTED __attribute__((visibility("default")))
 #define DECLARE(name, parameters) EXPORTED nvmlReturn_t name parameters;
 NVML_FUNCTIONS(DECLARE)
+/* The probe has no use for these, but other NVML clients do. */
 EXPORTED const char *nvmlErrorString(nvmlReturn_t status);
+EXPORTED nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *version);
 
 #define MEBIBYTE 1048576.0
 

@@ -232,6 +232,11 @@ nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version)
     return call.status;
 }
 
+nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *version)
+{
+    return nvmlSystemGetCudaDriverVersion_v2(version);
+}
+
 nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t *state)
 {
     AUTO_CALL call = call_on_node(__func__);

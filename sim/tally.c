@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     FUNCTION_ROWS = 192,
@@ -48,7 +49,45 @@ void tally_field(unsigned id, int gpu)
         count(FUNCTION_ROWS + (size_t)id, key_of("field.%u", id).text, gpu);
 }
 
+/* bench/nodes.py reads this layout. */
+struct spent {
+    _Atomic uint64_t calls;
+    _Atomic uint64_t nanoseconds;
+};
+
+static struct {
+    struct shared file;
+    bool opened;
+    uint64_t entered_at;
+} cpu;
+
+static uint64_t thread_time(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+void tally_enter(void)
+{
+    if (!cpu.opened)
+        cpu.file = shared_open("GPUMETER_SIM_CPU", sizeof(struct spent));
+    cpu.opened = true;
+    if (cpu.file.memory)
+        cpu.entered_at = thread_time();
+}
+
+void tally_leave(void)
+{
+    struct spent *spent = cpu.file.memory;
+    if (!spent)
+        return;
+    spent->nanoseconds += thread_time() - cpu.entered_at;
+    spent->calls++;
+}
+
 __attribute__((destructor)) static void unload(void)
 {
+    shared_close(&cpu.file);
     shared_close(&file);
 }

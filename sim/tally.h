@@ -1,4 +1,5 @@
-/* Counts calls in the file named by GPUMETER_SIM_CALLS. Callers hold the library's lock. */
+/* Counts calls in the file named by GPUMETER_SIM_CALLS, and their CPU time in that named by GPUMETER_SIM_CPU.
+ * Callers hold the library's lock. */
 #pragma once
 
 enum {
@@ -7,3 +8,7 @@ enum {
 
 void tally_call(const char *function, int gpu);
 void tally_field(unsigned id, int gpu);
+
+/* The calling thread's CPU time between these two is the simulator's. */
+void tally_enter(void);
+void tally_leave(void);

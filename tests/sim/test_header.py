@@ -85,7 +85,7 @@ def test_every_source_of_a_dcgm_field_is_declared():
 def test_the_simulator_exports_every_function_and_needs_only_libc(build_dir):
     library = build_dir / "sim" / "libnvidia-ml.so.1"
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True).split()[2::3]
-    assert set(symbols) == {*FUNCTIONS, "nvmlErrorString", "gpumeter_simulated"}
+    assert set(symbols) == {*FUNCTIONS, "nvmlErrorString", "nvmlSystemGetCudaDriverVersion", "gpumeter_simulated"}
 
     needed = re.findall(r"NEEDED\s+(\S+)", subprocess.check_output(["objdump", "-p", library], text=True))
     assert {name for name in needed if not name.startswith(("ld-linux", "libpthread"))} == {"libc.so.6"}
