@@ -160,7 +160,7 @@ def test_it_runs_on_gpu_nodes_only_and_warns(release, cluster):
 
 
 def test_from_discovery_to_an_alert_that_resolves(release, cluster, sim, train_gpu):
-    alerts = {"rulesConfigMap": {"enabled": True}, "alerts": {"settings": {"xidFor": "0s", "xidWindow": "10s"}}}
+    alerts = {"rulesConfigMap": {"enabled": True}, "alerts": {"settings": {"xidFor": "0s", "xidWindow": "20s"}}}
     release.upgrade(alerts | {"scrapeAnnotations": {"interval": "1s"}})
     release.until(lambda page: page.total("gpumeter_gpu_up") == 8)
     monitor = render({"serviceMonitor": {"enabled": True}}).one("ServiceMonitor")
