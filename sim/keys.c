@@ -14,7 +14,7 @@
 static const char node_numbers[] = "gpus seed cuda costs init init.delay confidential";
 static const char node_texts[] = "driver";
 static const char gpu_texts[] = "name uuid serial vbios pci.address inforom.# inforom.image mig fabric.cluster "
-                                "platform.serial process.#.type process.#.name";
+                                "platform.serial process.#.type process.#.name process.#.user";
 static const char gpu_numbers[] =
     "absent lost brand architecture minor capability.major capability.minor compute_mode persistence virtualization "
     "license pci.id pci.subsystem affinity.cpu.# affinity.memory.# inforom.checksum inforom.valid "

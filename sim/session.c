@@ -1,5 +1,6 @@
 /* Init, shutdown, handles, and what NVML says of the whole node. */
 #include "call.h"
+#include "host.h"
 #include "identity.h"
 #include "mig.h"
 #include "tally.h"
@@ -95,8 +96,10 @@ static nvmlReturn_t initialize(const char *function, unsigned flags)
     if (strcmp(session.driver, driver) != 0)
         return NVML_ERROR_LIB_RM_VERSION_MISMATCH;
 
-    if (session.references == 0)
+    if (session.references == 0) {
         enumerate();
+        host_describe();
+    }
     if (session.count == 0 && !(flags & NVML_INIT_FLAG_NO_GPUS))
         return NVML_ERROR_GPU_NOT_FOUND;
     for (unsigned i = 0; i < session.count && !(flags & NVML_INIT_FLAG_NO_ATTACH); i++)

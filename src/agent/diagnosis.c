@@ -103,10 +103,10 @@ void diagnose_driver(struct driver *driver, const struct driver_record *record, 
 
 bool in_host_pid_namespace(const struct settings *settings)
 {
-    /* The kernel gives its first PID namespace a fixed inode. A mounted copy of the host's /proc has no `self`. */
+    /* A mounted copy of the host's /proc has no `self`. */
     AUTO_FREE char *path = format_string("%s/self/ns/pid", settings->procfs);
     char link[64] = "";
     if (readlink(path, link, sizeof(link) - 1) < 0 && readlink("/proc/self/ns/pid", link, sizeof(link) - 1) < 0)
         return true;
-    return equal(link, "pid:[4026531836]");
+    return equal(link, HOST_PID_NAMESPACE);
 }

@@ -5,6 +5,8 @@
 #include "model/snapshot.h"
 #include "probe/protocol.h"
 
+#define HOST_PID_NAMESPACE "pid:[4026531836]" /* the kernel gives its first one a fixed inode */
+
 /* Records the library and kernel versions, and the problem if `record` tells of one. */
 void diagnose_driver(struct driver *driver, const struct driver_record *record, const struct settings *settings);
 

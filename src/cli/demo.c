@@ -1,4 +1,6 @@
 /* The same agent on the simulator, which is installed beside the binary. */
+#include "agent/diagnosis.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/commands.h"
 
@@ -53,11 +55,27 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
+/* The simulator adds its processes. They are all that there are, as in the host's PID namespace. */
+static char *make_procfs(const char *scratch)
+{
+    static const char *const folders[] = {"proc", "proc/self", "proc/self/ns"};
+    AUTO_CLOSE int root = open(scratch, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        mkdirat(root, folders[i], 0755);
+    if (symlinkat(HOST_PID_NAMESPACE, root, "proc/self/ns/pid") < 0)
+        log_info("%s cannot be written, so the simulated processes have no names", scratch);
+    return format_string("%s/proc", scratch);
+}
+
 /* Nothing simulated may reach the real agent's state, and nothing of the real machine may pass for simulated. */
 static int run_in(const char *scratch, struct settings *settings)
 {
     AUTO_FREE char *counters = format_string("%s/simulator", scratch);
     setenv("GPUMETER_SIM_STATE", counters, 0);
+    setenv("GPUMETER_SIM_HOST", scratch, 1);
+    AUTO_FREE char *procfs = make_procfs(scratch);
+    AUTO_FREE char *kubelet = format_string("%s/kubelet.sock", scratch);
+    settings->owners.slurm.off = true;
     struct {
         const char *flag;
         const char **member;
@@ -65,6 +83,8 @@ static int run_in(const char *scratch, struct settings *settings)
     } defaults[] = {
         {"address", &settings->server.address, "127.0.0.1:9400"},
         {"state-dir", &settings->state_dir, scratch},
+        {"pod-resources-kubelet-socket", &settings->owners.kubelet_socket, kubelet},
+        {"path.procfs", &settings->procfs, procfs},
         {"path.sysfs", &settings->sysfs, scratch},
         {"path.devfs", &settings->devfs, scratch},
         {"path.kmsg", &settings->kmsg, "/dev/null"},

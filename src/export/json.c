@@ -28,7 +28,7 @@ const char *reading_absence(const struct gpu *gpu, const struct readings *readin
     case VALUE_UNSUPPORTED:
         if (row->unit == UNIT_PERCENT && (row->flags & IS_AVERAGED) &&
             readings_number(&gpu->readings, READING_GPM_SUPPORT) == 0)
-            return "the driver measures it only on Hopper and later GPUs";
+            return "the driver profiles only some GPUs, none before Hopper";
         if ((row->flags & IS_OWN_TO_GPU) && readings_number(&gpu->readings, READING_MIG_MODE) == 1)
             return "the driver does not give it with MIG on";
         return code_text(value->code);

@@ -11,7 +11,7 @@ static const struct {
     [DRIVER_NO_LIBRARY] = {"no_library",
                            "Install the NVIDIA driver. In a container, use the NVIDIA runtime with "
                            "NVIDIA_VISIBLE_DEVICES=all and NVIDIA_DRIVER_CAPABILITIES=utility, or docker run --gpus "
-                           "all. If the library is in an unusual place, pass --nvml-library."},
+                           "all. If the library is in an unusual place, set GPUMETER_NVML_LIBRARY."},
     [DRIVER_NOT_LOADED] = {"not_loaded", "Load the kernel module (modprobe nvidia); if that fails, dmesg says why. In "
                                          "a container, check that /dev/nvidiactl was passed in."},
     [DRIVER_VERSION_MISMATCH] = {"version_mismatch",

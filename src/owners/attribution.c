@@ -36,7 +36,7 @@ struct attribution *attribution_new(const struct source_context *context, bool h
 {
     struct attribution *attribution = allocate(1, sizeof(*attribution));
     attribution->context = *context;
-    attribution->context.users = users_new(context->loop);
+    attribution->context.users = users_new(context->loop, context->procfs);
     attribution->hide_owners = hide_owners;
     attribution->started = monotonic_now();
     size_t count = 0;

@@ -22,6 +22,7 @@ struct user {
 };
 
 struct users {
+    char *passwd;
     struct worker *worker;
     struct user *items;
     size_t count;
@@ -33,9 +34,10 @@ struct look_up {
     char name[OWNER_SIZE];
 };
 
-struct users *users_new(struct event_base *loop)
+struct users *users_new(struct event_base *loop, const char *procfs)
 {
     struct users *users = allocate(1, sizeof(*users));
+    users->passwd = format_string("%s/../etc/passwd", procfs);
     users->worker = worker_new(loop, USER_LIMIT);
     return users;
 }
@@ -44,6 +46,7 @@ void users_free(struct users *users)
 {
     worker_free(users->worker);
     free(users->items);
+    free(users->passwd);
     free(users);
 }
 
@@ -62,9 +65,9 @@ static void write_number(uid_t uid, char out[OWNER_SIZE])
 }
 
 /* Local users need not queue behind a directory server that does not answer. */
-static bool find_local(struct user *user)
+static bool find_local(const char *passwd, struct user *user)
 {
-    FILE *file = fopen("/etc/passwd", "re");
+    FILE *file = fopen(passwd, "re");
     if (!file)
         return false;
     AUTO_FREE char *room = allocate(ENTRY_SIZE, 1);
@@ -110,7 +113,7 @@ static struct user *add_user(struct users *users, uid_t uid, int64_t now)
 {
     struct user *user = APPEND(users->items, users->count);
     *user = (struct user){.uid = uid, .first_asked = now};
-    if (find_local(user))
+    if (find_local(users->passwd, user) || find_local("/etc/passwd", user))
         return user;
     struct look_up *look_up = allocate(1, sizeof(*look_up));
     *look_up = (struct look_up){.users = users, .uid = uid};

@@ -8,7 +8,8 @@
 struct event_base;
 struct users;
 
-struct users *users_new(struct event_base *loop);
+/* Wherever the host's /proc is mounted, its etc/passwd is looked for beside it. */
+struct users *users_new(struct event_base *loop, const char *procfs);
 void users_free(struct users *users);
 
 /* Writes the name, or the number if there is none. Returns false while the look-up is under way, for two seconds at

@@ -32,7 +32,9 @@ def write_counters(node, rows):
 
 def test_every_field_that_nvml_gives_is_served_under_every_spelling(machine):
     rows = [row for row in ROWS if is_servable(row)]
-    node = machine("everything")
+    # The scenario's values for these flags and percentages would be dropped as impossible.
+    possible = {"251": 1, "253": 0, "256-260": "% + -200", "265": 65}
+    node = machine("everything", {f"gpu*.field.{ids}": value for ids, value in possible.items()})
     oracle = subprocess.run(
         [sys.executable, "-m", "support.dcgm_oracle"],
         input=json.dumps(rows),

@@ -182,6 +182,8 @@ def test_the_demo_says_everywhere_that_it_is_simulated(machine):
     assert scrape.value("gpumeter_simulated") == 1
     assert all(text.startswith("[simulated]") for text in scrape.helps.values())
     assert agent.node()["simulated"] is True
+    scrape = agent.wait_value(1, "gpumeter_workload_info", gpu=5, owner="physics", workload="simulate")
+    assert not scrape.select("gpumeter_workload_info", kind="unknown")
     assert "SIMULATED" in agent.log
     assert "(simulated)" in node.run("check", "--agent", agent.url).stdout
     agent.stop()

@@ -172,7 +172,7 @@ def test_sleeping_and_released_gpus_say_so(machine, visit):
     expect(card(page, 0)).to_contain_text("Resting")
     devices[0].set_power("suspended")
     expect(card(page, 0)).to_contain_text("Asleep")
-    expect(card(page, 1)).to_contain_text("No SM activity or tensor activity: the driver measures it only on Hopper")
+    expect(card(page, 1)).to_contain_text("No SM activity or tensor activity: the driver profiles only some GPUs")
     assert node.run("release").returncode == 0
     expect(card(page, 1)).to_contain_text(re.compile("Released.*gpumeter resume"))
     expect(page.locator("[data-reading]")).to_have_count(0)

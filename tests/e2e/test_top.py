@@ -117,7 +117,7 @@ def test_details_list_every_reading_and_why_one_is_missing(machine, watch):
     top.press("Enter")
     top.wait(r"memory total +8\.0 GiB", "more lines")
     top.press("End")
-    top.wait("only on Hopper and later GPUs: engine active, SM active", "PCI address", without=["more lines"])
+    top.wait("none before Hopper: engine active, SM active", "PCI address", without=["more lines"])
     top.press("Escape")
     top.wait("MODEL")
 
