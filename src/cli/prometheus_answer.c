@@ -4,7 +4,12 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <math.h>
+
+enum {
+    PLAIN_SIZE = 256
+};
 
 struct reader {
     const char *at, *end;
@@ -32,11 +37,62 @@ static json_t *take_value(struct reader *reader)
     return value;
 }
 
+static bool take_exactly(struct reader *reader, const char *text)
+{
+    size_t length = strlen(text);
+    bool found = (size_t)(reader->end - reader->at) >= length && memcmp(reader->at, text, length) == 0;
+    reader->at += found ? length : 0;
+    return found;
+}
+
+/* A short string of ASCII with no escape in it. */
+static bool take_plain_string(struct reader *reader, char out[PLAIN_SIZE])
+{
+    if (!take_exactly(reader, "\""))
+        return false;
+    size_t length = 0;
+    for (; reader->at < reader->end && length < PLAIN_SIZE - 1; reader->at++) {
+        unsigned char next = (unsigned char)*reader->at;
+        if (next == '"' || next == '\\' || next < ' ' || next > '~')
+            break;
+        out[length++] = (char)next;
+    }
+    out[length] = '\0';
+    return take_exactly(reader, "\"");
+}
+
+/* Nearly every series is written in this one way, and jansson's lexer took half the time of `ps` on a fleet. Any other
+ * form is left to it. */
+static bool read_plain_series(struct reader *reader)
+{
+    struct reader ahead = *reader;
+    char name[PLAIN_SIZE], text[PLAIN_SIZE];
+    if (!take_exactly(&ahead, "{\"metric\":{"))
+        return false;
+    AUTO_JSON json_t *labels = json_object();
+    do {
+        if (!take_plain_string(&ahead, name) || !take_exactly(&ahead, ":") || !take_plain_string(&ahead, text))
+            return false;
+        json_object_set_new_nocheck(labels, name, json_string_nocheck(text));
+    } while (take_exactly(&ahead, ","));
+    if (!take_exactly(&ahead, "},\"value\":["))
+        return false;
+    while (ahead.at < ahead.end && (isdigit((unsigned char)*ahead.at) || *ahead.at == '.'))
+        ahead.at++;
+    if (!take_exactly(&ahead, ",") || !take_plain_string(&ahead, text) || !take_exactly(&ahead, "]}"))
+        return false;
+    *reader = ahead;
+    reader->query->visit(labels, strtod(text, NULL), reader->query->context);
+    return true;
+}
+
 static bool read_result(struct reader *reader)
 {
     if (take(reader, ']'))
         return true;
     do {
+        if (read_plain_series(reader))
+            continue;
         AUTO_JSON json_t *series = take_value(reader);
         json_t *labels = json_object_get(series, "metric");
         const json_t *range = json_object_get(series, "values");
@@ -102,6 +158,7 @@ bool prometheus_read_answer(const char *text, size_t length, const struct promet
 char *prometheus_series_key(const json_t *labels, const char *const *names)
 {
     struct buffer key = {0};
+    buffer_reserve(&key, PLAIN_SIZE / 2);
     for (; *names; names++) {
         buffer_add(&key, json_text_at(labels, *names));
         buffer_add(&key, "\xff");
