@@ -146,12 +146,10 @@ void agent_reload(struct agent *agent)
     agent->snapshot.generation++;
 }
 
-static void on_tick(evutil_socket_t fd, short what, void *context)
+static void tick(struct agent *agent)
 {
-    (void)fd, (void)what;
-    struct agent *agent = context;
     struct snapshot *snapshot = &agent->snapshot;
-    int64_t now = monotonic_now();
+    int64_t now = agent->ticked_at = monotonic_now();
     uint64_t generation = snapshot->generation;
     bool changed = supervisor_tick(agent->supervisor, now);
     kernel_log_poll(agent->kernel_log, now, on_kernel_xid, agent);
@@ -165,6 +163,43 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
         if (settings_counters_changed(agent->settings))
             agent_reload(agent);
     }
+}
+
+static void tick_by_timer(struct agent *agent)
+{
+    agent->ticks_with_rounds = false;
+    timer_start(agent->tick, SUPERVISOR_TICK);
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *agent)
+{
+    (void)fd, (void)what;
+    tick_by_timer(agent);
+    tick(agent);
+}
+
+/* Waking up costs more than a tick does. So while all is calm, each round brings the tick with it, and the timer only
+ * waits for a round that is late. */
+static void pace_ticks(struct agent *agent)
+{
+    int64_t interval = agent->settings->sample_interval;
+    bool calm = interval <= SECOND && supervisor_is_calm(agent->supervisor);
+    bool new_round = agent->rounds_seen != agent->snapshot.rounds;
+    agent->rounds_seen = agent->snapshot.rounds;
+    if (calm && new_round && monotonic_now() - agent->ticked_at >= SUPERVISOR_TICK / 2)
+        tick(agent);
+    if (calm && new_round) {
+        agent->ticks_with_rounds = true;
+        timer_start(agent->tick, interval + SUPERVISOR_TICK / 2);
+    }
+    if (agent->ticks_with_rounds && !supervisor_is_calm(agent->supervisor))
+        tick_by_timer(agent);
+}
+
+void agent_run(struct agent *agent)
+{
+    while (event_base_loop(agent->loop, EVLOOP_ONCE) == 0 && !event_base_got_break(agent->loop))
+        pace_ticks(agent);
 }
 
 static void open_state(struct agent *agent)
@@ -219,9 +254,9 @@ struct agent *agent_new(struct event_base *loop, struct settings *settings, bool
     agent->kernel_log = kernel_log_new(settings->kmsg);
     agent->supervisor = supervisor_new(agent->loop, snapshot, settings,
                                        &(struct supervisor_listener){on_sampled, on_round_ended, on_xid, agent});
-    agent->tick = event_new(agent->loop, -1, EV_PERSIST, on_tick, agent);
-    timer_start(agent->tick, SUPERVISOR_TICK);
-    on_tick(-1, 0, agent);
+    agent->tick = evtimer_new(agent->loop, on_timer, agent);
+    tick_by_timer(agent);
+    tick(agent);
     return agent;
 }
 
@@ -235,7 +270,7 @@ struct agent *agent_look_once(struct settings *settings)
             config_map_starting(agent->config_map)) &&
            monotonic_now() < deadline)
         event_base_loop(agent->loop, EVLOOP_ONCE);
-    on_tick(-1, 0, agent);
+    tick(agent);
     agent_update(agent);
     return agent;
 }

@@ -18,7 +18,9 @@ struct agent {
     struct known_gpus *known;
     struct store *store; /* NULL unless resident */
     struct event *tick;
-    int64_t chores_due_at;
+    int64_t ticked_at, chores_due_at;
+    uint64_t rounds_seen;
+    bool ticks_with_rounds;
     bool resident;
 };
 
@@ -35,6 +37,9 @@ static inline void agent_free_at_exit(struct agent **agent)
     agent_free(*agent);
 }
 #define AUTO_AGENT __attribute__((cleanup(agent_free_at_exit)))
+
+/* Runs the loop until it is broken. */
+void agent_run(struct agent *agent);
 
 /* For commands that take one look: runs the loop until the snapshot is complete, or says why it is not. */
 struct agent *agent_look_once(struct settings *settings);

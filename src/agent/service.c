@@ -65,7 +65,7 @@ int service_run(struct settings *settings)
     log_limits(agent);
     systemd_notify("READY=1");
 
-    event_base_dispatch(loop);
+    agent_run(agent);
 
     systemd_notify("STOPPING=1");
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {

@@ -398,6 +398,17 @@ bool supervisor_tick(struct supervisor *supervisor, int64_t now)
     return changed;
 }
 
+bool supervisor_is_calm(const struct supervisor *supervisor)
+{
+    const struct snapshot *snapshot = supervisor->snapshot;
+    for (size_t i = 0; i < snapshot->gpu_count; i++) {
+        if (snapshot->gpus[i]->status != GPU_ACTIVE || seat_of(snapshot->gpus[i])->apart)
+            return false;
+    }
+    return supervisor->probe_count == 1 && find_probe(supervisor, ROLE_MAIN) && !supervisor->replan &&
+           !supervisor->ban_count && snapshot->driver.problem == DRIVER_OK;
+}
+
 void supervisor_replan(struct supervisor *supervisor)
 {
     supervisor->replan = true;

@@ -24,6 +24,8 @@ void supervisor_free(struct supervisor *supervisor);
 /* Call it about every SUPERVISOR_TICK. Returns whether the snapshot changed. */
 bool supervisor_tick(struct supervisor *supervisor, int64_t now);
 #define SUPERVISOR_TICK (250 * MILLISECOND)
+/* Whether one probe reads every GPU and nothing waits for a tick, so that one tick for each round will do. */
+bool supervisor_is_calm(const struct supervisor *supervisor);
 
 /* The wanted readings have changed. */
 void supervisor_replan(struct supervisor *supervisor);

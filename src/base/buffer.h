@@ -3,7 +3,9 @@
 
 #include "base/memory.h"
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 struct buffer {
     char *data; /* NULL until the first append */
@@ -11,9 +13,6 @@ struct buffer {
     size_t capacity;
 };
 
-void buffer_append(struct buffer *buffer, const void *bytes, size_t length);
-void buffer_add(struct buffer *buffer, const char *text);
-void buffer_add_char(struct buffer *buffer, char character);
 void buffer_add_integer(struct buffer *buffer, int64_t number);
 /* Whole numbers exactly; others with 15 significant digits, which hides the noise of binary scaling. */
 void buffer_add_real(struct buffer *buffer, double number);
@@ -22,6 +21,28 @@ void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2
 /* Returns room for `length` more bytes; the caller fills some of it and passes the new total to buffer_set_length. */
 char *buffer_reserve(struct buffer *buffer, size_t length);
 void buffer_set_length(struct buffer *buffer, size_t length);
+
+/* These three are inline because a scrape is made of tens of thousands of them. */
+static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t length)
+{
+    if (length == 0)
+        return;
+    bool fits = buffer->data && buffer->length + length < buffer->capacity;
+    char *end = fits ? buffer->data + buffer->length : buffer_reserve(buffer, length);
+    buffer->length += length;
+    memcpy(end, bytes, length);
+    end[length] = '\0';
+}
+
+static inline void buffer_add(struct buffer *buffer, const char *text)
+{
+    buffer_append(buffer, text, strlen(text));
+}
+
+static inline void buffer_add_char(struct buffer *buffer, char character)
+{
+    buffer_append(buffer, &character, 1);
+}
 
 /* The contents as a string; never NULL. */
 const char *buffer_text(const struct buffer *buffer);

@@ -114,10 +114,19 @@ void add_printable(struct buffer *out, const char *text)
     }
 }
 
+const char *add_plain_run(struct buffer *out, const char *text)
+{
+    const char *end = text;
+    while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
+        end++;
+    buffer_append(out, text, (size_t)(end - text));
+    return end;
+}
+
 void add_json_string(struct buffer *out, const char *text)
 {
     buffer_add_char(out, '"');
-    while (*text) {
+    while (*(text = add_plain_run(out, text))) {
         if (*text == '"' || *text == '\\')
             buffer_add_char(out, '\\');
         if ((unsigned char)*text < 0x20 || *text == 0x7f)

@@ -41,6 +41,8 @@ void add_utf8(struct buffer *out, const char *text);
 void add_printable(struct buffer *out, const char *text);
 /* Appends a JSON string, with its quotes. */
 void add_json_string(struct buffer *out, const char *text);
+/* Appends the leading printable ASCII up to a quote or backslash, which no format escapes, and returns the rest. */
+const char *add_plain_run(struct buffer *out, const char *text);
 
 /* Turns a text file as editors save it (byte-order mark, UTF-16, Windows-1252, CRLF or CR) into UTF-8 with LF. */
 void normalize_text(struct buffer *text);

@@ -12,7 +12,7 @@ const char *metric_type_name(enum metric_type type)
 
 static void add_escaped(struct buffer *out, const char *text, bool quotes)
 {
-    while (*text) {
+    while (*(text = add_plain_run(out, text))) {
         size_t length = utf8_length(text);
         if (*text == '\n')
             buffer_add(out, "\\n");
@@ -31,19 +31,25 @@ static void announce(struct exposition *exposition)
     struct buffer *out = exposition->out;
     const struct family *family = &exposition->family;
     const char *type = metric_type_name(family->type);
-    int length = (int)strlen(family->name);
+    size_t length = strlen(family->name);
     if (exposition->openmetrics && family->type != GAUGE) {
         /* OpenMetrics allows a counter only with this suffix, and a DCGM name must stay as the user spelled it. */
         if (family->type == COUNTER && ends_with(family->name, "_total"))
-            length -= (int)strlen("_total");
+            length -= strlen("_total");
         else
             type = "unknown";
     }
-    buffer_printf(out, "# HELP %.*s %s", length, family->name, exposition->simulated ? "[simulated] " : "");
+    buffer_add(out, "# HELP ");
+    buffer_append(out, family->name, length);
+    buffer_add(out, exposition->simulated ? " [simulated] " : " ");
     add_escaped(out, family->help, exposition->openmetrics);
     if (exposition->unit && *exposition->unit)
         buffer_printf(out, " (%s)", exposition->unit);
-    buffer_printf(out, "\n# TYPE %.*s %s\n", length, family->name, type);
+    buffer_add(out, "\n# TYPE ");
+    buffer_append(out, family->name, length);
+    buffer_add_char(out, ' ');
+    buffer_add(out, type);
+    buffer_add_char(out, '\n');
     exposition->announced = true;
 }
 
@@ -64,9 +70,12 @@ static void start_sample(struct exposition *exposition, const char *labels, cons
     buffer_add(out, exposition->family.name);
     if (has_labels || has_more) {
         buffer_add_char(out, '{');
-        buffer_add(out, has_labels ? labels : "");
-        buffer_add(out, has_labels && has_more ? "," : "");
-        buffer_add(out, has_more ? more : "");
+        if (has_labels)
+            buffer_add(out, labels);
+        if (has_labels && has_more)
+            buffer_add_char(out, ',');
+        if (has_more)
+            buffer_add(out, more);
         buffer_add_char(out, '}');
     }
     buffer_add_char(out, ' ');

@@ -87,9 +87,11 @@ static void render(struct scrape *scrape)
         for (size_t i = 0; i < snapshot->gpu_count; i++)
             scrape_reading(scrape, scrape->gpu_labels[i], NULL, &snapshot->gpus[i]->readings, row->first,
                            unit_base(row->unit));
+        if (!(row->flags & IS_PER_INSTANCE))
+            continue;
         family = view_of(row, true, name);
         exposition_begin(&scrape->out, &family, NULL);
-        for (size_t i = 0; (row->flags & IS_PER_INSTANCE) && i < snapshot->gpu_count; i++)
+        for (size_t i = 0; i < snapshot->gpu_count; i++)
             write_instance_readings(scrape, row, i);
     }
 }

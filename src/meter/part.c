@@ -13,10 +13,12 @@ static const struct identity somebody = {.kind = KIND_UNKNOWN};
 
 static struct party *party_of(struct part *part, const struct identity *who)
 {
-    for (size_t i = 0; i < part->party_count; i++) {
-        if (identity_same(part->parties[i].who, who))
-            return &part->parties[i];
+    struct hash_search search = {&part->by_identity, identity_hash(who)};
+    while (hash_search_next(&search)) {
+        if (identity_same(part->parties[search.position].who, who))
+            return &part->parties[search.position];
     }
+    hash_index_add(&part->by_identity, search.hash, part->party_count);
     struct party *party = APPEND(part->parties, part->party_count);
     party->who = who;
     return party;
@@ -276,4 +278,5 @@ bool part_is_quiet(const struct part *part)
 void part_done(struct part *part)
 {
     free(part->parties);
+    hash_index_done(&part->by_identity);
 }

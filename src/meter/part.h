@@ -36,6 +36,7 @@ struct part {
     bool hides_holders;        /* a scheduler that may have given it away cannot be asked */
     struct party *parties;
     size_t party_count;
+    struct hash_index by_identity;
     enum use_state state; /* from part_divide */
 };
 

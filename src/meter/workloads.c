@@ -129,6 +129,7 @@ static struct workload *admit(struct snapshot *snapshot, const struct identity *
         workload = workloads_find(workloads, who);
     }
     if (!workload) {
+        hash_index_add(&workloads->by_identity, identity_hash(who), workloads->count);
         workload = *APPEND(workloads->items, workloads->count) = allocate(1, sizeof(*workload));
         workload->run = snapshot->wall / SECOND;
         workload->host = (struct host_usage){NAN, NAN, NAN, NAN};
@@ -290,6 +291,11 @@ static void forget_the_past(struct snapshot *snapshot)
             workload_free(workload);
         else
             workloads->items[kept++] = workload;
+    }
+    if (kept < workloads->count) {
+        hash_index_done(&workloads->by_identity);
+        for (size_t i = 0; i < kept; i++)
+            hash_index_add(&workloads->by_identity, identity_hash(&workloads->items[i]->who), i);
     }
     workloads->count = kept;
 

@@ -78,6 +78,11 @@ bool identity_same(const struct identity *left, const struct identity *right)
     return left->kind == right->kind && equal(left->name, right->name) && equal(left->owner, right->owner);
 }
 
+uint32_t identity_hash(const struct identity *who)
+{
+    return hash_text(hash_text(who->kind, who->owner), who->name);
+}
+
 void identity_copy(struct identity *to, const struct identity *from)
 {
     struct identity copy = *from;
@@ -128,9 +133,9 @@ const char *tenancy_role(const struct tenancy *tenancy)
 
 struct workload *workloads_find(const struct workloads *workloads, const struct identity *who)
 {
-    for (size_t i = 0; i < workloads->count; i++) {
-        if (identity_same(&workloads->items[i]->who, who))
-            return workloads->items[i];
+    for (struct hash_search search = {&workloads->by_identity, identity_hash(who)}; hash_search_next(&search);) {
+        if (identity_same(&workloads->items[search.position]->who, who))
+            return workloads->items[search.position];
     }
     return NULL;
 }
@@ -199,6 +204,7 @@ void workloads_done(struct workloads *workloads)
     for (size_t i = 0; i < workloads->victim_count; i++)
         identity_done(&workloads->victims[i].who);
     free(workloads->items);
+    hash_index_done(&workloads->by_identity);
     free(workloads->sources);
     free(workloads->times);
     free(workloads->victims);

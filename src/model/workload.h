@@ -2,6 +2,7 @@
  * the sources; src/meter keeps the workloads. Text is as outsiders gave it: whoever shows it makes it safe. */
 #pragma once
 
+#include "base/hash_index.h"
 #include "model/gpu.h"
 
 enum {
@@ -70,6 +71,8 @@ struct identity {
 };
 
 bool identity_same(const struct identity *left, const struct identity *right);
+/* Equal for identities that are the same. */
+uint32_t identity_hash(const struct identity *who);
 /* `to` must be zeroed or hold an identity. */
 void identity_copy(struct identity *to, const struct identity *from);
 /* Leaves it zeroed. */
@@ -224,6 +227,7 @@ struct workloads {
 
     struct workload **items; /* oldest first */
     size_t count;
+    struct hash_index by_identity; /* of the items; whoever changes them keeps it */
     struct gpu_time *times;
     size_t time_count;
     struct xid_victim *victims;

@@ -37,12 +37,10 @@ static void read_entry(struct cached_task *entry, const char *procfs)
 
 const struct task *task_cache_find(struct task_cache *tasks, const char *procfs, uint32_t pid, int64_t listed_at)
 {
-    struct cached_task *entry = NULL;
-    for (size_t i = 0; i < tasks->count && !entry; i++) {
-        if (tasks->entries[i].pid == pid)
-            entry = &tasks->entries[i];
-    }
+    struct hash_search search = {&tasks->by_pid, pid};
+    struct cached_task *entry = hash_search_next(&search) ? &tasks->entries[search.position] : NULL;
     if (!entry) {
+        hash_index_add(&tasks->by_pid, pid, tasks->count);
         entry = APPEND(tasks->entries, tasks->count);
         *entry = (struct cached_task){.pid = pid, .first_listed = listed_at, .last_listed = INT64_MIN};
     }
@@ -66,6 +64,11 @@ void task_cache_sweep(struct task_cache *tasks)
             task_done(&entry->task);
         }
     }
+    if (kept < tasks->count) {
+        hash_index_done(&tasks->by_pid);
+        for (size_t i = 0; i < kept; i++)
+            hash_index_add(&tasks->by_pid, tasks->entries[i].pid, i);
+    }
     tasks->count = kept;
 }
 
@@ -74,5 +77,6 @@ void task_cache_done(struct task_cache *tasks)
     for (size_t i = 0; i < tasks->count; i++)
         task_done(&tasks->entries[i].task);
     free(tasks->entries);
+    hash_index_done(&tasks->by_pid);
     *tasks = (struct task_cache){0};
 }

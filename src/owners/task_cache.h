@@ -2,12 +2,14 @@
  * that the driver first listed. */
 #pragma once
 
+#include "base/hash_index.h"
 #include "owners/task.h"
 
 /* A zeroed struct is empty. */
 struct task_cache {
     struct cached_task *entries;
     size_t count;
+    struct hash_index by_pid;
 };
 
 /* The process behind a pid of a listing taken at `listed_at` (monotonic), or NULL if that cannot be told. /proc is

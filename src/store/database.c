@@ -34,6 +34,9 @@ void database_open(struct database *database)
 
 void database_close(struct database *database)
 {
+    for (size_t i = 0; i < database->kept_count; i++)
+        sqlite3_finalize(database->kept[i]);
+    free(database->kept);
     sqlite3_close(database->connection);
     *database = (struct database){0};
 }
@@ -93,6 +96,22 @@ sqlite3_stmt *database_prepare(struct database *database, const char *schema, co
     AUTO_FREE char *sql = format_sql(schema, format, arguments);
     va_end(arguments);
     return prepare(database, sql);
+}
+
+sqlite3_stmt *database_keep(struct database *database, const char *schema, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *sql = format_sql(schema, format, arguments);
+    va_end(arguments);
+    for (size_t i = 0; !database->error && i < database->kept_count; i++) {
+        if (equal(sqlite3_sql(database->kept[i]), sql))
+            return database->kept[i];
+    }
+    sqlite3_stmt *statement = prepare(database, sql);
+    if (statement)
+        *APPEND(database->kept, database->kept_count) = statement;
+    return statement;
 }
 
 int64_t database_integer(struct database *database, const char *schema, const char *format, ...)

@@ -21,6 +21,8 @@ extern const int64_t resolutions[RESOLUTION_COUNT];
 
 struct database {
     sqlite3 *connection;
+    sqlite3_stmt **kept;
+    size_t kept_count;
     bool attached; /* the file is there as `disk` */
     /* The first failure stands, and makes the calls below do nothing, so that a caller checks once at the end. */
     int error, system_error;
@@ -41,6 +43,9 @@ void database_recover(struct database *database);
 bool database_run(struct database *database, const char *schema, const char *format, ...) PRINTF_LIKE(3, 4);
 sqlite3_stmt *database_prepare(struct database *database, const char *schema, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* For the few statements of every commit, which cost more to compile than to run. The database keeps each one, so the
+ * text must not vary. Hold it as AUTO_KEPT. */
+sqlite3_stmt *database_keep(struct database *database, const char *schema, const char *format, ...) PRINTF_LIKE(3, 4);
 /* The first value of the first row, or 0. */
 int64_t database_integer(struct database *database, const char *schema, const char *format, ...) PRINTF_LIKE(3, 4);
 
@@ -59,6 +64,14 @@ static inline void finalize_at_exit(sqlite3_stmt **statement)
     sqlite3_finalize(*statement);
 }
 #define AUTO_STATEMENT __attribute__((cleanup(finalize_at_exit)))
+
+static inline void rewind_at_exit(sqlite3_stmt **statement)
+{
+    sqlite3_reset(*statement);
+    if (*statement)
+        sqlite3_clear_bindings(*statement);
+}
+#define AUTO_KEPT __attribute__((cleanup(rewind_at_exit)))
 
 /* tables.c */
 

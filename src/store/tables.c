@@ -51,12 +51,12 @@ static char *for_each_reading(const char *format)
     struct buffer sql = {0};
     for (size_t i = 0; i < KEPT_COUNT; i++) {
         buffer_add(&sql, i ? ", " : "");
-        for (const char *at = format; *at; at++) {
-            if (*at == '$')
-                buffer_add(&sql, kept_readings[i].name);
-            else
-                buffer_add_char(&sql, *at);
+        const char *rest = format;
+        for (const char *mark; (mark = strchr(rest, '$')); rest = mark + 1) {
+            buffer_append(&sql, rest, (size_t)(mark - rest));
+            buffer_add(&sql, kept_readings[i].name);
         }
+        buffer_add(&sql, rest);
     }
     return buffer_take(&sql);
 }
@@ -132,10 +132,10 @@ static void widen(int64_t span[2], int64_t time)
 
 static void add_devices(struct database *database, const struct batch *batch, int64_t *ids)
 {
-    AUTO_STATEMENT sqlite3_stmt *insert = database_prepare(
+    AUTO_KEPT sqlite3_stmt *insert = database_keep(
         database, "main", "INSERT INTO @.devices (" DEVICE_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?)" DEVICE_MERGE);
-    AUTO_STATEMENT sqlite3_stmt *find =
-        database_prepare(database, "main", "SELECT id FROM @.devices WHERE uuid = ? AND instance = ? AND profile = ?");
+    AUTO_KEPT sqlite3_stmt *find =
+        database_keep(database, "main", "SELECT id FROM @.devices WHERE uuid = ? AND instance = ? AND profile = ?");
     int64_t span[2] = {INT64_MAX, 0};
     for (size_t i = 0; i < batch->bucket_count; i++)
         widen(span, batch->buckets[i].time);
@@ -158,8 +158,8 @@ static void add_buckets(struct database *database, const struct batch *batch, co
 {
     AUTO_FREE char *parameters = for_each_reading("?, ?, ?, ?");
     AUTO_FREE char *merge = history_merge();
-    AUTO_STATEMENT sqlite3_stmt *insert =
-        database_prepare(database, "main", "INSERT INTO @.history VALUES (?, ?, ?, %s) %s", parameters, merge);
+    AUTO_KEPT sqlite3_stmt *insert =
+        database_keep(database, "main", "INSERT INTO @.history VALUES (?, ?, ?, %s) %s", parameters, merge);
     for (size_t i = 0; insert && i < batch->bucket_count; i++) {
         const struct bucket *bucket = &batch->buckets[i];
         sqlite3_clear_bindings(insert);
@@ -196,11 +196,11 @@ static struct binder bind_run_key(sqlite3_stmt *statement, const struct ledger_e
 
 static void add_entries(struct database *database, const struct batch *batch, const int64_t *device_ids)
 {
-    AUTO_STATEMENT sqlite3_stmt *insert_run = database_prepare(
+    AUTO_KEPT sqlite3_stmt *insert_run = database_keep(
         database, "main", "INSERT INTO @.runs (" RUN_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?)" RUN_MERGE);
-    AUTO_STATEMENT sqlite3_stmt *find_run = database_prepare(
+    AUTO_KEPT sqlite3_stmt *find_run = database_keep(
         database, "main", "SELECT id FROM @.runs WHERE run = ? AND kind = ? AND owner = ? AND workload = ?");
-    AUTO_STATEMENT sqlite3_stmt *insert = database_prepare(
+    AUTO_KEPT sqlite3_stmt *insert = database_keep(
         database, "main",
         "INSERT INTO @.ledger VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)" LEDGER_MERGE);
     for (size_t i = 0; i < batch->entry_count; i++) {
@@ -223,8 +223,8 @@ static void add_entries(struct database *database, const struct batch *batch, co
 
 static void add_watches(struct database *database, const struct batch *batch)
 {
-    AUTO_STATEMENT sqlite3_stmt *insert =
-        database_prepare(database, "main", "INSERT INTO @.watched VALUES (?, ?, ?, ?)" WATCHED_MERGE);
+    AUTO_KEPT sqlite3_stmt *insert =
+        database_keep(database, "main", "INSERT INTO @.watched VALUES (?, ?, ?, ?)" WATCHED_MERGE);
     for (size_t i = 0; i < batch->watch_count; i++) {
         struct binder row = {insert};
         put_integer(&row, batch->watches[i].hour);
@@ -237,8 +237,8 @@ static void add_watches(struct database *database, const struct batch *batch)
 
 static void add_events(struct database *database, const struct batch *batch)
 {
-    AUTO_STATEMENT sqlite3_stmt *insert =
-        database_prepare(database, "main", "INSERT INTO @.events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)" EVENT_MERGE);
+    AUTO_KEPT sqlite3_stmt *insert =
+        database_keep(database, "main", "INSERT INTO @.events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)" EVENT_MERGE);
     for (size_t i = 0; i < batch->event_count; i++) {
         const struct event_record *event = &batch->events[i];
         struct binder row = {insert};
@@ -280,33 +280,39 @@ bool tables_add(struct database *database, const struct batch *batch)
 
 static void set_hostname(struct database *database, const char *hostname)
 {
-    AUTO_STATEMENT sqlite3_stmt *insert =
-        database_prepare(database, "disk",
-                         "INSERT INTO @.facts VALUES ('hostname', ?)"
-                         " ON CONFLICT (name) DO UPDATE SET value = excluded.value WHERE value != excluded.value");
+    AUTO_KEPT sqlite3_stmt *insert =
+        database_keep(database, "disk",
+                      "INSERT INTO @.facts VALUES ('hostname', ?)"
+                      " ON CONFLICT (name) DO UPDATE SET value = excluded.value WHERE value != excluded.value");
     bind_text(insert, 1, hostname);
     database_step(database, insert);
+}
+
+static void run_kept(struct database *database, const char *sql)
+{
+    database_step(database, database_keep(database, "disk", "%s", sql));
 }
 
 bool tables_commit(struct database *database, const char *hostname)
 {
     AUTO_FREE char *columns = history_columns();
     AUTO_FREE char *merge = history_merge();
+    AUTO_FREE char *history = format_string(
+        "INSERT INTO @.history SELECT step, time, " DEVICE_ON_DISK ", %s FROM main.history WHERE 1 %s", columns, merge);
     database_run(database, "disk", "BEGIN IMMEDIATE");
     set_hostname(database, hostname);
-    /* clang-format off */
+    run_kept(database, "INSERT INTO @.devices (" DEVICE_COLUMNS ") SELECT " DEVICE_COLUMNS
+                       " FROM main.devices WHERE 1" DEVICE_MERGE);
+    run_kept(database, "INSERT INTO @.runs (" RUN_COLUMNS ") SELECT " RUN_COLUMNS " FROM main.runs WHERE 1" RUN_MERGE);
+    run_kept(database, "INSERT INTO @.ledger SELECT hour, " RUN_ON_DISK ", " DEVICE_ON_DISK ", " AMOUNT_COLUMNS
+                       " FROM main.ledger WHERE 1" LEDGER_MERGE);
+    run_kept(database, history);
+    run_kept(database, "INSERT INTO @.watched SELECT * FROM main.watched WHERE 1" WATCHED_MERGE);
+    run_kept(database,
+             "INSERT INTO @.events SELECT " EVENT_COLUMNS " FROM main.events WHERE 1 ORDER BY rowid" EVENT_MERGE);
     return database_run(database, "disk",
-        "INSERT INTO @.devices (" DEVICE_COLUMNS ") SELECT " DEVICE_COLUMNS " FROM main.devices WHERE 1" DEVICE_MERGE ";"
-        "INSERT INTO @.runs (" RUN_COLUMNS ") SELECT " RUN_COLUMNS " FROM main.runs WHERE 1" RUN_MERGE ";"
-        "INSERT INTO @.ledger SELECT hour, " RUN_ON_DISK ", " DEVICE_ON_DISK ", " AMOUNT_COLUMNS
-        " FROM main.ledger WHERE 1" LEDGER_MERGE ";"
-        "INSERT INTO @.history SELECT step, time, " DEVICE_ON_DISK ", %s FROM main.history WHERE 1 %s;"
-        "INSERT INTO @.watched SELECT * FROM main.watched WHERE 1" WATCHED_MERGE ";"
-        "INSERT INTO @.events SELECT " EVENT_COLUMNS " FROM main.events WHERE 1 ORDER BY rowid" EVENT_MERGE ";"
-        "DELETE FROM main.devices; DELETE FROM main.runs; DELETE FROM main.ledger;"
-        "DELETE FROM main.history; DELETE FROM main.watched; DELETE FROM main.events;"
-        "COMMIT", columns, merge);
-    /* clang-format on */
+                        "DELETE FROM main.devices; DELETE FROM main.runs; DELETE FROM main.ledger;"
+                        "DELETE FROM main.history; DELETE FROM main.watched; DELETE FROM main.events; COMMIT");
 }
 
 void tables_pool(struct database *database, const char *schema, int64_t hour)

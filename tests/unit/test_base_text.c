@@ -3,6 +3,7 @@
 #include "base/yaml.h"
 
 #include <errno.h>
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -160,6 +161,30 @@ static void an_unknown_yaml_key_gets_the_nearest(void **state)
     assert_string_equal(error.data, "it has the unknown key 'colour'; the nearest valid one is 'color'");
 }
 
+static void assert_written_as_by_printf(double number)
+{
+    char expected[32];
+    AUTO_BUFFER struct buffer out = {0};
+    snprintf(expected, sizeof(expected), "%.15g", number);
+    buffer_add_real(&out, number);
+    assert_string_equal(out.data, expected);
+}
+
+static void fractions_have_the_digits_that_printf_gives(void **state)
+{
+    (void)state;
+    for (int power = -6; power < 15; power++) {
+        assert_written_as_by_printf(nextafter(pow(10, power), 0));
+        assert_written_as_by_printf(nextafter(pow(10, power), INFINITY));
+    }
+    unsigned short seed[3] = {1, 2, 3};
+    for (int i = 0; i < 100000; i++) {
+        assert_written_as_by_printf((erand48(seed) - 0.5) * pow(10, i % 21 - 5));
+        assert_written_as_by_printf(i / 1000.0);
+        assert_written_as_by_printf(ldexp(2 * i + 1, -(i % 20)) + 1e9); /* some lie halfway between two answers */
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -169,6 +194,7 @@ int main(void)
         cmocka_unit_test(control_characters_are_escaped),
         cmocka_unit_test(files_from_any_editor_become_utf8),
         cmocka_unit_test(numbers_and_long_text_are_appended),
+        cmocka_unit_test(fractions_have_the_digits_that_printf_gives),
         cmocka_unit_test(durations_are_read_as_go_writes_them),
         cmocka_unit_test(yaml_becomes_strings_and_nulls),
         cmocka_unit_test(bad_yaml_is_explained),
