@@ -35,7 +35,7 @@ def test_both_formats_parse_and_hold_the_same_series(machine, scenario):
     agent = machine(scenario, {"gpu0.name": name}).serve(
         *ALL_SETS, "--sample-interval", "1h", ready=False, env={"NODE_NAME": "n\n\udcff"}
     )
-    agent.wait_value(1, "gpumeter_gpu_up", gpu=0)
+    agent.wait(lambda scrape: scrape.value("gpumeter_gpu_up", gpu=0) and scrape.select("gpumeter_store_persistent"))
     text = agent.get("/metrics")
     openmetrics = agent.get("/metrics", {"Accept": ACCEPT_OF_PROMETHEUS, "Accept-Encoding": "gzip"})
     assert text.headers["Content-Type"] == "text/plain; version=0.0.4; charset=utf-8"
