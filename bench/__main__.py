@@ -73,6 +73,7 @@ def main() -> None:
     parts = [] if arguments.real_driver else arguments.only or [*SHAPES, *CHECKS]
     shapes = [nodes.REAL] if arguments.real_driver else [SHAPES[part] for part in parts if part in SHAPES]
     print(f"Cores: {os.cpu_count()}. Load: {os.getloadavg()[0]:.1f}. A table takes one to three minutes.", flush=True)
+    promises: list[Target] = []
     with tempfile.TemporaryDirectory(prefix="gpumeter-bench-", dir="/var/tmp") as folder:
         found = compare(Path(folder), shapes, [GPUMETER, NVITOP, *arguments.peer])
         if found:
@@ -80,8 +81,11 @@ def main() -> None:
         for title, measure in (CHECKS[part] for part in parts if part in CHECKS):
             checked = list(measure(Path(folder)))
             print_targets(title, checked)
-            found += checked
+            promises += checked
+    found += promises
     print(f"\n{sum(target.met for target in found)} of {len(found)} targets are met.")
+    if not all(promise.met for promise in promises):
+        sys.exit("A limit of a crowded node or a deadline was missed.")
 
 
 if __name__ == "__main__":

@@ -101,5 +101,8 @@ class Node:
 
     def driver_start(self) -> tuple[float, int]:
         """The seconds and the bytes of anonymous memory that a bare program needs to load and start the driver."""
-        seconds, kibibytes = subprocess.check_output([REPLAY], env=self.env, text=True).split()
+        bare = subprocess.run([REPLAY], env=self.env, capture_output=True, text=True)
+        if bare.returncode != 0:
+            raise SystemExit(f"{bare.stderr}The driver does not start; `build/gpumeter doctor` says why.")
+        seconds, kibibytes = bare.stdout.split()[-2:]
         return float(seconds), int(kibibytes) * 1024

@@ -68,9 +68,15 @@ static nvmlReturn_t record(enum function function, const union argument *argumen
     return call.code;
 }
 
+/* The probe tells drivers apart by the functions that they lack, so dlsym must not find those here either. */
 #define X(name, parameters) \
-    nvmlReturn_t name(union argument a, union argument b, union argument c, union argument d, union argument e) \
+    static nvmlReturn_t record_##name(void *a, void *b, void *c, void *d, void *e) \
     { \
-        return record(FUNCTION_##name, (union argument[]){a, b, c, d, e}); \
-    }
+        return record(FUNCTION_##name, (union argument[]){{a}, {b}, {c}, {d}, {e}}); \
+    } \
+    __attribute__((used)) static any_function *find_##name(void) \
+    { \
+        return driver.functions[FUNCTION_##name] ? record_##name : NULL; \
+    } \
+    any_function name __attribute__((ifunc("find_" #name)));
 NVML_FUNCTIONS(X)

@@ -18,8 +18,8 @@ enum function {
 };
 
 union argument {
-    uint64_t number;
     void *pointer;
+    uint64_t number;
 };
 
 typedef nvmlReturn_t any_function(void *, void *, void *, void *, void *);

@@ -16,17 +16,26 @@ const struct reading_info catalog[] = {
 };
 const size_t catalog_size = COUNT_OF(catalog);
 
+#undef READING
+#undef READINGS
+
+enum row {
+#define READING(id, ...) ROW_##id,
+#define READINGS READING
+#include "model/readings.def"
+#undef READING
+#undef READINGS
+};
+
+static const uint16_t row_of_slot[READING_COUNT] = {
+#define READING(id, ...) [READING_##id] = ROW_##id,
+#define READINGS(id, ...) [READING_##id... READING_##id##_LAST] = ROW_##id,
+#include "model/readings.def"
+};
+
 const struct reading_info *catalog_row(enum reading slot)
 {
-    size_t low = 0;
-    for (size_t high = catalog_size; high - low > 1;) {
-        size_t middle = (low + high) / 2;
-        if (catalog[middle].first <= slot)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &catalog[low];
+    return &catalog[slot < READING_COUNT ? row_of_slot[slot] : catalog_size - 1];
 }
 
 const char *catalog_key(const struct reading_info *row, char out[TEXT_SIZE])

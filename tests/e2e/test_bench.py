@@ -22,6 +22,15 @@ def test_the_bare_loop_makes_the_calls_that_the_agent_made(machine, build_dir, s
     assert int(replay.split()[0]) == node.sim.calls() / 2
 
 
+def test_recording_hides_no_quirk_of_an_old_driver(machine, build_dir):
+    def functions_called(*flags):
+        node = machine("rtx4080super-load", variant="535.54")
+        node.metrics(*flags, env={"BENCH_TRACE": str(node.directory / "trace")})
+        return set(node.sim.call_counts())
+
+    assert functions_called("--nvml-library", build_dir / "bench/record.so") == functions_called()
+
+
 def test_the_simulator_adds_up_its_own_calls_and_cpu_time(machine):
     node = machine("demo")
     spent, before = node.directory / "spent", os.times()
