@@ -7,7 +7,7 @@ PYTEST = .tools/venv/bin/pytest -n $(shell echo $$(($(JOBS) * 2)))
 CHECKED = -DGPUMETER_TESTS=ON -DGPUMETER_WERROR=ON
 
 # $(call build,FOLDER,CMAKE OPTIONS)
-build = cmake -S . -B $(1) --log-level=WARNING $(2) >/dev/null && cmake --build $(1) -j $(JOBS) -- -s --no-print-directory
+build = echo "Building $(1)/" && cmake -S . -B $(1) --log-level=WARNING $(2) >/dev/null && cmake --build $(1) -j $(JOBS) -- -s --no-print-directory
 # $(call verify,FOLDER,PYTEST OPTIONS)
 verify = (cd $(1)/tests && ctest --output-on-failure) && GPUMETER_BUILD=$(1) $(PYTEST) $(2)
 
@@ -77,7 +77,8 @@ dashboards:
 
 screenshots: all tools
 	@scripts/install-packages screenshots
-	PYTHONPATH=tests .tools/venv/bin/python scripts/page-screenshots.py
+	PYTHONPATH=tests .tools/venv/bin/python scripts/screenshot-page.py
+	.tools/venv/bin/python scripts/screenshot-top.py
 
 install: all
 	cmake --install build --strip --prefix $(PREFIX)

@@ -1,6 +1,6 @@
 """Makes docs/images/top.png: `gpumeter top` in tmux, on eight simulated H100s that Slurm jobs hold.
 
-Run `.tools/venv/bin/python scripts/screenshot-top.py` after `make checked`. It takes two minutes, to fill the graphs.
+Run it by `make screenshots`. It takes two minutes, to fill the graphs.
 """
 
 import contextlib
@@ -54,18 +54,23 @@ def xterm_color(number: int) -> Color:
     return tuple(level and 55 + 40 * level for level in ((number - 16) // step % 6 for step in (36, 6, 1)))
 
 
+def color_of(code: int, codes: Iterator[int], default: Color) -> Color:
+    if code % 10 == 8:
+        next(codes)
+        return xterm_color(next(codes))
+    return default if code % 10 == 9 else BASIC[code % 10]
+
+
 def apply(pen: Pen, codes: Iterator[int]) -> Pen:
     for code in codes:
-        side = "ink" if code < 40 else "paper"
         if code == 0:
             pen = Pen()
         elif code in (1, 7):
-            pen = replace(pen, **{"bold" if code == 1 else "inverse": True})
-        elif code in (38, 48):
-            next(codes)
-            pen = replace(pen, **{side: xterm_color(next(codes))})
-        elif 30 <= code < 50:
-            pen = replace(pen, **{side: getattr(Pen(), side) if code % 10 == 9 else BASIC[code % 10]})
+            pen = replace(pen, bold=True) if code == 1 else replace(pen, inverse=True)
+        elif 30 <= code < 40:
+            pen = replace(pen, ink=color_of(code, codes, INK))
+        elif 40 <= code < 50:
+            pen = replace(pen, paper=color_of(code, codes, PAPER))
     return pen
 
 
@@ -93,7 +98,7 @@ def render(capture: str, columns: int) -> Image.Image:
 
 
 def start_jobs(machine: Machine) -> None:
-    node = machine.slurm
+    node = vars(machine)["slurm"]  # make_node puts it there
     machine.sim.set({f"gpu{gpu}.minor": gpu for gpu in range(8)})
     for number, (user, account, processes) in JOBS.items():
         gpus = sorted({gpu for gpu, _ in processes})

@@ -83,12 +83,8 @@ void routes_handle(struct http_request *request, void *context)
         const char *path;
         void (*serve)(struct routes *routes, struct http_request *request);
     } table[] = {
-        {"/metrics", serve_metrics},
-        {"/health", serve_health},
-        {"/api/v1/node", serve_node},
-        {"/api/v1/history", serve_history},
-        {"/api/v1/events", serve_events},
-        {"/api/v1/ledger", serve_ledger},
+        {"/metrics", serve_metrics},        {"/health", serve_health},        {"/api/v1/node", serve_node},
+        {"/api/v1/history", serve_history}, {"/api/v1/events", serve_events}, {"/api/v1/ledger", serve_ledger},
     };
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         if (equal(http_request_path(request), table[i].path)) {

@@ -1,5 +1,4 @@
-/* What the parts of the supervisor share: supervisor.c runs the probes, supervisor_frames.c hears them,
- * supervisor_gpus.c keeps each GPU's status and supervisor_sleep.c lets GPUs sleep. */
+/* What the parts of the supervisor share. */
 #pragma once
 
 #include "agent/bus.h"
@@ -60,9 +59,16 @@ struct probe_process *find_probe(const struct supervisor *supervisor, enum probe
 void stop_probes(struct supervisor *supervisor, enum probe_role role);
 /* The main probe has failed: try again after a pause that grows. */
 void main_failed(struct supervisor *supervisor);
+/* Its place among the bans, or ban_count. */
+size_t find_ban(const struct supervisor *supervisor, const struct ban *ban);
 void lift_ban(struct supervisor *supervisor, const struct ban *ban);
+void make_plan(const struct supervisor *supervisor, struct plan *plan);
+struct probe_process *launch_probe(struct supervisor *supervisor, const struct plan *plan, enum probe_role role);
 /* 1, 2, 4 ... seconds, up to RETRY_LIMIT. */
 int64_t pause_after(unsigned failures);
+
+/* supervisor_sides.c */
+void start_sides(struct supervisor *supervisor, int64_t now);
 
 /* supervisor_frames.c */
 void on_frame(struct probe_process *probe, const struct frame *frame, struct records records);

@@ -35,7 +35,7 @@ def serve(folder: Path, cleanup: contextlib.ExitStack) -> str:
         for pid in pids:
             host.start(pid, cgroup=pods[-1].cgroup)
     kubelet.set_pods(*pods)
-    return machine.serve(*kubelet.flags, interval=None, env={"NODE_NAME": "gpu-node-1"}).url
+    return str(machine.serve(*kubelet.flags, interval=None, env={"NODE_NAME": "gpu-node-1"}).url)
 
 
 def photograph(url: str) -> None:
@@ -46,7 +46,15 @@ def photograph(url: str) -> None:
             )
             page.goto(f"{url}/?theme={theme}")
             page.wait_for_selector(".spark .line[d^=M]", state="attached")
-            squeeze = ["pngquant", "--force", "--strip", "--nofs", "--speed=1", "--output", ROOT / "docs/images" / name]
+            squeeze = [
+                "pngquant",
+                "--force",
+                "--strip",
+                "--nofs",
+                "--speed=1",
+                "--output",
+                f"{ROOT}/docs/images/{name}",
+            ]
             subprocess.run([*squeeze, "-"], input=page.screenshot(), check=True)
             page.close()
 
