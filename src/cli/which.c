@@ -241,7 +241,7 @@ int command_which(int argc, char **argv)
     COPY_TEXT(allocation.hostname, snapshot->hostname);
     if (allocation.job)
         pick_devices(snapshot, &allocation);
-    if (allocation.count == 0) {
+    if (!allocation.job || allocation.count == 0) {
         explain_absence(snapshot, &allocation);
         return EXIT_FAILURE;
     }

@@ -8,6 +8,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_BUFFER struct buffer header = {0};
     buffer_append(&header, data, size);
     if (prefers_openmetrics(buffer_text(&header)))
-        assert(strcasestr(header.data, "application/openmetrics-text"));
+        assert(strcasestr(buffer_text(&header), "application/openmetrics-text"));
     return 0;
 }
