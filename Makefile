@@ -37,7 +37,7 @@ format: tools
 	scripts/lint --fix
 
 test: lint test-plain test-asan test-tsan
-	@$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=2
+	@$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=2 FUZZ_SEED=1
 
 test-plain: checked
 	$(call verify,build)
