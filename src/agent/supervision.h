@@ -12,6 +12,7 @@ enum {
 };
 
 #define RETRY_LIMIT (12 * SECOND)
+#define OPEN_BY_INDEX FUNCTION_nvmlDeviceGetHandleByIndex_v2 /* banned for a faulty GPU that has only an index */
 
 /* The supervisor's notes on one GPU. */
 struct seat {
@@ -61,6 +62,7 @@ void stop_probes(struct supervisor *supervisor, enum probe_role role);
 void main_failed(struct supervisor *supervisor);
 /* Its place among the bans, or ban_count. */
 size_t find_ban(const struct supervisor *supervisor, const struct ban *ban);
+void remove_ban(struct supervisor *supervisor, size_t place);
 void lift_ban(struct supervisor *supervisor, const struct ban *ban);
 void make_plan(const struct supervisor *supervisor, struct plan *plan);
 struct probe_process *launch_probe(struct supervisor *supervisor, const struct plan *plan, enum probe_role role);
@@ -76,8 +78,9 @@ void on_frame(struct probe_process *probe, const struct frame *frame, struct rec
 /* supervisor_gpus.c */
 struct seat *seat_of(struct gpu *gpu);
 struct target target_of(const struct gpu *gpu);
-/* The GPU that a probe means. If there is none, one is added; NULL only past GPU_LIMIT. */
-struct gpu *identify(struct supervisor *supervisor, const struct target *target, const char *uuid);
+/* The GPU that a probe means. If there is none, one is added; NULL past GPU_LIMIT, or if it is a known one
+ * and there is no telling which. */
+struct gpu *identify(struct supervisor *supervisor, const struct target *given, const char *uuid);
 struct gpu *find_target(const struct supervisor *supervisor, const struct target *target);
 void set_status(struct supervisor *supervisor, struct gpu *gpu, enum gpu_status status, const char *format, ...)
     PRINTF_LIKE(4, 5);

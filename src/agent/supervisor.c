@@ -57,14 +57,19 @@ size_t find_ban(const struct supervisor *supervisor, const struct ban *ban)
     return i;
 }
 
+void remove_ban(struct supervisor *supervisor, size_t place)
+{
+    supervisor->bans[place] = supervisor->bans[--supervisor->ban_count];
+    supervisor->ban_retry_at[place] = supervisor->ban_retry_at[supervisor->ban_count];
+}
+
 void lift_ban(struct supervisor *supervisor, const struct ban *ban)
 {
     size_t i = find_ban(supervisor, ban);
     if (i == supervisor->ban_count)
         return;
     log_info("%s works again", function_name(ban->function));
-    supervisor->bans[i] = supervisor->bans[--supervisor->ban_count];
-    supervisor->ban_retry_at[i] = supervisor->ban_retry_at[supervisor->ban_count];
+    remove_ban(supervisor, i);
     supervisor->replan = true;
 }
 
@@ -85,7 +90,7 @@ static bool add_ban(struct supervisor *supervisor, const struct call_in_flight *
 
 static bool is_opening(enum function function)
 {
-    return function == FUNCTION_nvmlDeviceGetHandleByIndex_v2 || function == FUNCTION_nvmlDeviceGetHandleByPciBusId_v2;
+    return function == OPEN_BY_INDEX || function == FUNCTION_nvmlDeviceGetHandleByPciBusId_v2;
 }
 
 /* The probe is lost to a call that hung or crashed; `call` is NULL if it was in none. */
@@ -111,6 +116,9 @@ static void blame(struct supervisor *supervisor, struct probe_process *probe, co
     if (gpu && !is_left_to_sleep(gpu)) {
         bool cold = call && is_opening(call->function) && (!gpu->sampled_at || now - gpu->sampled_at > SILENCE);
         set_apart(supervisor, gpu, hung ? GPU_HUNG : GPU_LOST, cold ? ATTACH_PATIENCE : HUNG_AFTER, detail);
+    } else if (of_gpu && !gpu) {
+        add_ban(supervisor, &(struct call_in_flight){.target = call->target, .function = OPEN_BY_INDEX},
+                "leads to a fault");
     } else if (probe->role == ROLE_MAIN) {
         if (probe->rounds == 0)
             set_driver_problem(driver, hung ? DRIVER_HUNG : DRIVER_CRASHED, "%s", detail);

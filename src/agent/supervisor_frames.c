@@ -32,6 +32,24 @@ static void count_changed(struct supervisor *supervisor)
         seat_of(supervisor->snapshot->gpus[i])->apart = false;
 }
 
+/* If the driver lists more GPUs than are accounted for, a missing one may be there and have been unable to say so. */
+static void look_for_the_missing(struct supervisor *supervisor)
+{
+    int present = 0, missing = 0;
+    for (size_t i = 0; i < supervisor->snapshot->gpu_count; i++) {
+        enum gpu_status status = supervisor->snapshot->gpus[i]->status;
+        missing += status == GPU_MISSING;
+        present += status != GPU_MISSING && status != GPU_UNBOUND;
+    }
+    if (!missing || present >= supervisor->gpu_count)
+        return;
+    supervisor->replan = true;
+    for (size_t i = supervisor->ban_count; i-- > 0;) {
+        if (supervisor->bans[i].function == OPEN_BY_INDEX)
+            remove_ban(supervisor, i);
+    }
+}
+
 static void on_driver(struct supervisor *supervisor, struct probe_process *probe, const struct driver_record *record)
 {
     struct snapshot *snapshot = supervisor->snapshot;
@@ -42,8 +60,10 @@ static void on_driver(struct supervisor *supervisor, struct probe_process *probe
     if (!is_main(probe)) {
         /* Only a new start of NVML sees GPUs come and go, or a new library. The main probe must look too. */
         supervisor->replan |= works ? record->count != supervisor->gpu_count : snapshot->driver.problem == DRIVER_OK;
-        if (probe->role == ROLE_TRIAL && probe->trial.function == FUNCTION_COUNT)
+        if (probe->role == ROLE_TRIAL && probe->trial.function == FUNCTION_COUNT) {
             probe_stop(probe);
+            look_for_the_missing(supervisor);
+        }
         return;
     }
     if (probe->role == ROLE_OUTGOING && !works)
@@ -164,6 +184,12 @@ static void after_first_round(struct supervisor *supervisor, const struct probe_
     struct snapshot *snapshot = supervisor->snapshot;
     stop_probes(supervisor, ROLE_OUTGOING);
     bool any_own = usable > 0;
+    for (size_t i = snapshot->gpu_count; i-- > 0;) {
+        /* It was known only by an index, which is no longer its own. */
+        struct gpu *gpu = snapshot->gpus[i];
+        if (!*gpu->uuid && !*gpu->address && !seat_of(gpu)->apart && seat_of(gpu)->listed_by != probe->id)
+            snapshot_remove_gpu(snapshot, gpu);
+    }
     for (size_t i = 0; i < snapshot->gpu_count; i++) {
         struct gpu *gpu = snapshot->gpus[i];
         struct seat *seat = seat_of(gpu);

@@ -34,9 +34,23 @@ struct gpu *find_target(const struct supervisor *supervisor, const struct target
     return found;
 }
 
-struct gpu *identify(struct supervisor *supervisor, const struct target *target, const char *uuid)
+/* NVML counts in PCI order, which names a GPU that cannot name itself. Its index alone may have been another's. */
+static struct target locate(const struct supervisor *supervisor, struct target target)
+{
+    if (*target.address || target.index < 0)
+        return target;
+    struct bus bus = supervisor->bus;
+    bus_scan(&bus, supervisor->settings);
+    if ((int)bus.count == supervisor->gpu_count && target.index < (int)bus.count)
+        COPY_TEXT(target.address, bus.devices[target.index].address);
+    return target;
+}
+
+struct gpu *identify(struct supervisor *supervisor, const struct target *given, const char *uuid)
 {
     struct snapshot *snapshot = supervisor->snapshot;
+    struct target located = *uuid ? *given : locate(supervisor, *given);
+    const struct target *target = &located;
     struct gpu *gpu = snapshot_find_uuid(snapshot, uuid);
     struct gpu *in_its_place = find_target(supervisor, target);
     if (!gpu && in_its_place && (!*uuid || !*in_its_place->uuid))
@@ -49,6 +63,9 @@ struct gpu *identify(struct supervisor *supervisor, const struct target *target,
         log_info("GPU %s is no longer at %s", in_its_place->uuid, target->address);
         snapshot_remove_gpu(snapshot, in_its_place);
     }
+    /* If all the driver's GPUs are known, one that cannot be placed is among them, and will show as missing. */
+    if (!gpu && !*uuid && !*target->address && (int)snapshot->gpu_count >= supervisor->gpu_count)
+        return NULL;
     gpu = gpu ? gpu : snapshot_add_gpu(snapshot, target->index);
     if (!gpu)
         return NULL;
@@ -56,14 +73,9 @@ struct gpu *identify(struct supervisor *supervisor, const struct target *target,
         COPY_TEXT(gpu->uuid, uuid);
     if (target->index != UNKNOWN)
         gpu->index = target->index;
-    /* NVML counts in PCI order, which names a GPU that cannot name itself. */
-    const struct bus *bus = &supervisor->bus;
-    bool bus_matches = (int)bus->count == supervisor->gpu_count && gpu->index >= 0 && gpu->index < (int)bus->count;
     if (*target->address)
         COPY_TEXT(gpu->address, target->address);
-    else if (!*gpu->address && bus_matches && !snapshot_find_address(snapshot, bus->devices[gpu->index].address))
-        COPY_TEXT(gpu->address, bus->devices[gpu->index].address);
-    const struct bus_device *device = bus_find(bus, gpu->address);
+    const struct bus_device *device = bus_find(&supervisor->bus, gpu->address);
     gpu->slot_lanes = device ? device->slot_lanes : 0;
     gpu->seen_on_bus |= device != NULL;
     return gpu;

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.agent import wait_for
+from support.sysfs import PciDevice
 
 GPUS = range(8)
 FUNCTIONS = ["nvmlDeviceGetTemperature*", "nvmlDeviceGetFieldValues", "nvmlDeviceGetMemoryInfo*", "nvmlGpm*", "*"]
@@ -17,7 +18,14 @@ FUNCTIONS = ["nvmlDeviceGetTemperature*", "nvmlDeviceGetFieldValues", "nvmlDevic
 LIFETIME = 6
 
 
-def throw(chance, node, agent):
+def heal(sim, devices):
+    sim.heal()
+    for device in devices:
+        if not (device.path / "driver").exists():
+            device.bind("nvidia")
+
+
+def throw(chance, node, devices):
     sim, gpu = node.sim, chance.choice(GPUS)
     processes = [
         {"pid": chance.randrange(5000000, 5000050), "memory_mib": 10, "sm": chance.randrange(30)} for _ in range(3)
@@ -27,7 +35,7 @@ def throw(chance, node, agent):
         lambda: sim.crash(gpu, chance.choice(FUNCTIONS)),
         lambda: sim.fault(gpu, chance.choice(FUNCTIONS), chance.choice(["unknown", "timeout", "delay 0.3"])),
         lambda: sim.set({f"gpu{gpu}.lost": 1}),
-        lambda: sim.set({f"gpu{gpu}.absent": 1}),
+        lambda: (devices[gpu].bind(None), sim.set({f"gpu{gpu}.absent": 1})),
         lambda: sim.set({"init": chance.choice(["not_loaded", "version_mismatch"])}),
         lambda: sim.set({f"gpu{gpu}.utilization": chance.choice([0, 90, 4294967295])}),
         lambda: sim.set_counter(gpu, "energy", chance.choice([0, 2**45])),
@@ -35,8 +43,8 @@ def throw(chance, node, agent):
         lambda: sim.set_mig(gpu, chance.choice([None, ["3g.40gb", "1g.10gb"]])),
         lambda: sim.set_processes(gpu, processes[: chance.randrange(4)]),
         lambda: [node.run(order) for order in ("release", "resume")],
-        sim.heal,
-        sim.heal,
+        lambda: heal(sim, devices),
+        lambda: heal(sim, devices),
     ]
     chance.choice(faults)()
 
@@ -75,21 +83,23 @@ class Scraper(threading.Thread):
 @pytest.mark.soak
 @pytest.mark.threads
 @pytest.mark.timeout(1800)
-def test_random_faults_never_blind_it_and_it_recovers(machine, soak):
+@pytest.mark.parametrize("sees_the_bus", [True, False])
+def test_random_faults_never_blind_it_and_it_recovers(machine, soak, sees_the_bus):
     chance = random.Random(int(os.environ.get("GPUMETER_CHAOS_SEED", "1")))
     node = machine("h100x8", {"gpu*.clock.graphics": 400})
-    agent = node.serve()
+    devices = [PciDevice(node, gpu) for gpu in GPUS]
+    agent = node.serve("--path.sysfs", node.sysfs if sees_the_bus else node.devfs)
     scraper = Scraper(agent)
     scraper.start()
     for clock in range(401, 1400 if soak else 450):
-        throw(chance, node, agent)
+        throw(chance, node, devices)
         node.sim.set({"gpu*.clock.graphics": clock})
         scraper.replaced_at[clock - 1] = time.monotonic()
         time.sleep(chance.random() * 0.8)
         if scraper.failure:
             break
 
-    node.sim.heal()
+    heal(node.sim, devices)
     node.sim.set({f"gpu{gpu}.{key}": value for gpu in GPUS for key, value in {"mig": "off", "utilization": 7}.items()})
     expected = {node.sim.uuid(gpu): gpu for gpu in GPUS}
     wanted = (

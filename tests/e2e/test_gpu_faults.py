@@ -148,6 +148,34 @@ def test_a_gpu_that_falls_off_the_bus_stays_listed_until_it_is_forgotten(machine
     all_well(node.serve(), 7)
 
 
+def test_a_lost_gpu_is_known_by_its_slot_when_another_has_gone_and_indices_have_moved(machine):
+    node = machine("h100x8", {"gpus": 4})
+    devices = [PciDevice(node, gpu) for gpu in range(4)]
+    node.serve().stop()
+    node.sim.set({"gpu0.absent": 1, "gpu2.lost": 1})
+    devices[0].remove()
+    scrape = node.serve().scrape()
+    issues = {s.labels["uuid"]: s.labels["issue"] for s in scrape.select("gpumeter_gpu_issue")}
+    assert issues == {node.sim.uuid(0): "gpu_missing", node.sim.uuid(2): "gpu_lost"}
+    assert sorted(scrape.by("gpumeter_gpu_up", "uuid").values()) == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("fault", ["lost", "fault.*"])
+def test_a_faulty_gpu_that_cannot_be_placed_is_listed_once_and_returns(machine, fault):
+    node = machine("h100x8", {"gpus": 4})
+    node.serve().stop()
+    node.sim.set({"gpu0.absent": 1, "gpu3.absent": 1})
+    agent = node.serve()
+    assert node.run("release").returncode == 0
+    node.sim.set({"gpu3.absent": 0, f"gpu3.{fault}": 1 if fault == "lost" else "hang"})
+    assert node.run("resume").returncode == 0
+    agent.wait(lambda scrape: scrape.total("gpumeter_gpu_up") == 2)
+    health = agent.wait_rounds(3).by("gpumeter_gpu_health", "uuid")
+    assert health == {node.sim.uuid(gpu): 2 if gpu in (0, 3) else 0 for gpu in range(4)}
+    node.sim.unset(f"gpu3.{fault}")
+    agent.wait_value(0, "gpumeter_gpu_health", uuid=node.sim.uuid(3))
+
+
 def test_a_missing_gpu_that_returns_is_well_again(machine):
     node = machine("h100x8", {"gpus": 3})
     node.serve().stop()
