@@ -146,6 +146,18 @@ static bool exists(const char *path, const char *suffix)
     return access(name, F_OK) == 0;
 }
 
+/* A writer that was killed just after its log's header leaves a log that SQLite, reading only, retries until it gives
+ * up. */
+static bool has_log(const char *path)
+{
+    enum {
+        LOG_HEADER_SIZE = 32
+    };
+    AUTO_FREE char *name = format_string("%s-wal", path);
+    struct stat status;
+    return stat(name, &status) == 0 && status.st_size != LOG_HEADER_SIZE;
+}
+
 struct disk_state disk_attach_readable(struct database *database, const char *path)
 {
     struct disk_state state = inspect(path, O_RDONLY);
@@ -153,7 +165,7 @@ struct disk_state disk_attach_readable(struct database *database, const char *pa
         return state;
     /* An agent leaves its log and that log's index in place, so without them this is a copy that nobody writes. */
     AUTO_FREE char *target = realpath(path, NULL);
-    if (!exists(target ?: path, "-wal")) {
+    if (!has_log(target ?: path)) {
         attach(database, path, "mode=ro&immutable=1");
     } else if (exists(target ?: path, "-shm")) {
         attach(database, path, "mode=ro&readonly_shm=1");

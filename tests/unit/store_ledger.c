@@ -316,6 +316,24 @@ static void kills_within_commits_leave_all_or_nothing(void **state)
     }
 }
 
+static void a_kill_just_after_the_logs_header_leaves_the_file_readable(void **state)
+{
+    struct keeper keeper;
+    keeper_open(&keeper, *state, true, "node1");
+    book_three_workloads(&keeper);
+    keeper_close(&keeper);
+    pid_t child = fork();
+    if (child == 0) {
+        keeper_open(&keeper, *state, true, "node1");
+        book_three_workloads(&keeper);
+        raise(SIGKILL);
+    }
+    waitpid(child, NULL, 0);
+    AUTO_FREE char *log = format_string("%s/" STORE_FILE "-wal", (char *)*state);
+    assert_int_equal(truncate(log, 32), 0);
+    assert_reads(*state, 850);
+}
+
 /* A kill waits for fsync, which on a busy disk would take most of the test's time. */
 static int make_folder_in_memory(void **state)
 {
@@ -331,6 +349,7 @@ int main(void)
         IN_FOLDER(a_command_reads_the_file_in_every_state_and_writes_nothing),
         IN_FOLDER(simulated_data_is_read_only_while_there_is_no_real),
         IN_FOLDER(a_file_that_is_removed_is_made_again),
+        IN_FOLDER(a_kill_just_after_the_logs_header_leaves_the_file_readable),
         cmocka_unit_test_setup_teardown(kills_within_commits_leave_all_or_nothing, make_folder_in_memory,
                                         remove_folder),
     };
