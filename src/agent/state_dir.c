@@ -1,6 +1,7 @@
 #include "agent/state_dir.h"
 
 #include "base/file.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <stdbool.h>
@@ -11,10 +12,10 @@
 
 static char *own_state_dir(void)
 {
-    const char *systemd = getenv("STATE_DIRECTORY");
+    const char *systemd = environment_text("STATE_DIRECTORY");
     const char *xdg = getenv("XDG_STATE_HOME");
     const char *home = getenv("HOME");
-    if (systemd && *systemd)
+    if (systemd)
         return format_string("%.*s", (int)strcspn(systemd, ":"), systemd);
     if (xdg && *xdg == '/')
         return format_string("%s/gpumeter", xdg);

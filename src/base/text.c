@@ -17,6 +17,12 @@ void copy_text(char *to, size_t size, const char *from)
     to[length] = '\0';
 }
 
+const char *environment_text(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
 char *trim(char *text)
 {
     while (isspace((unsigned char)*text))

@@ -23,6 +23,9 @@ bool ends_with(const char *text, const char *suffix);
 void copy_text(char *to, size_t size, const char *from);
 #define COPY_TEXT(array, from) copy_text((array), sizeof(array), (from))
 
+/* The value of an environment variable, or NULL if it is unset or empty. */
+const char *environment_text(const char *name);
+
 /* Cuts white space from both ends, in place; returns the new start. */
 char *trim(char *text);
 

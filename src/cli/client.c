@@ -59,10 +59,11 @@ static bool merge_config(json_t *config, const char *path)
 
 static bool load_config(json_t *config)
 {
-    const char *site = getenv("GPUMETER_CLIENT_CONFIG"), *xdg = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-    AUTO_FREE char *own = xdg && *xdg ? format_string("%s/gpumeter/client.yaml", xdg)
-                                      : format_string("%s/.config/gpumeter/client.yaml", home ? home : "");
-    return merge_config(config, site && *site ? site : "/etc/gpumeter/client.yaml") && merge_config(config, own);
+    const char *site = environment_text("GPUMETER_CLIENT_CONFIG"), *xdg = environment_text("XDG_CONFIG_HOME");
+    const char *home = getenv("HOME");
+    AUTO_FREE char *own = xdg ? format_string("%s/gpumeter/client.yaml", xdg)
+                              : format_string("%s/.config/gpumeter/client.yaml", home ? home : "");
+    return merge_config(config, site ? site : "/etc/gpumeter/client.yaml") && merge_config(config, own);
 }
 
 static void fall_back(const char **member, const json_t *config, const char *key)

@@ -23,12 +23,6 @@ struct allocation {
     size_t count;
 };
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && value[0] ? value : NULL;
-}
-
 /* An entry of CUDA_VISIBLE_DEVICES: a position among the GPUs that the job can see, or the start of a UUID. */
 static struct pick find_device(const struct snapshot *snapshot, const char *name)
 {
@@ -54,7 +48,7 @@ static void pick_devices(const struct snapshot *snapshot, struct allocation *all
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     int64_t count;
     /* Some sites do not set the variable, and leave it to the job's cgroup to hide the other GPUs. */
-    if (!visible && parse_integer(variable("SLURM_GPUS_ON_NODE") ?: "", 1, GPU_LIMIT, &count) == 0 &&
+    if (!visible && parse_integer(environment_text("SLURM_GPUS_ON_NODE") ?: "", 1, GPU_LIMIT, &count) == 0 &&
         (size_t)count == snapshot->gpu_count) {
         for (; allocation->count < snapshot->gpu_count; allocation->count++)
             allocation->picks[allocation->count] = (struct pick){snapshot->gpus[allocation->count], NULL, UNKNOWN};
@@ -105,7 +99,7 @@ static void ask_for_numbers(const struct client *client, struct allocation *allo
 static int64_t job_start(const char *id)
 {
     int64_t start;
-    if (parse_integer(variable("SLURM_JOB_START_TIME") ?: "", 1, UINT32_MAX, &start) == 0)
+    if (parse_integer(environment_text("SLURM_JOB_START_TIME") ?: "", 1, UINT32_MAX, &start) == 0)
         return start;
     AUTO_JOBS struct jobs jobs = {0};
     AUTO_BUFFER struct buffer ignored = {0};
@@ -197,8 +191,8 @@ static int print_allocation(const struct client *client, const struct allocation
 static void explain_absence(const struct snapshot *snapshot, const struct allocation *allocation)
 {
     const struct driver *driver = &snapshot->driver;
-    bool was_given_some = variable("SLURM_GPUS_ON_NODE") || variable("SLURM_SHARDS_ON_NODE") ||
-                          variable("SLURM_STEP_GPUS") || variable("SLURM_JOB_GPUS");
+    bool was_given_some = environment_text("SLURM_GPUS_ON_NODE") || environment_text("SLURM_SHARDS_ON_NODE") ||
+                          environment_text("SLURM_STEP_GPUS") || environment_text("SLURM_JOB_GPUS");
     if (!allocation->job && !driver->up)
         log_error("there is no GPU driver on %s, as on a login node; 'gpumeter job' shows your jobs' GPUs from here, "
                   "and 'srun whichgpu' belongs in a job's script",
@@ -237,7 +231,8 @@ int command_which(int argc, char **argv)
     AUTO_AGENT struct agent *agent = agent_look_once(&settings);
     const struct snapshot *snapshot = &agent->snapshot;
 
-    struct allocation allocation = {variable("SLURM_JOB_ID"), variable("SLURMD_NODENAME") ?: snapshot->hostname};
+    struct allocation allocation = {environment_text("SLURM_JOB_ID"),
+                                    environment_text("SLURMD_NODENAME") ?: snapshot->hostname};
     COPY_TEXT(allocation.hostname, snapshot->hostname);
     if (allocation.job)
         pick_devices(snapshot, &allocation);

@@ -45,16 +45,10 @@ struct tty {
     int real_errors, held_errors; /* -1 unless standard error is held back */
 };
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 bool tty_choose_characters(void)
 {
-    const char *wanted = variable("LC_ALL") ?: variable("LC_CTYPE") ?: variable("LANG") ?: "";
-    const char *term = variable("TERM") ?: "";
+    const char *wanted = environment_text("LC_ALL") ?: environment_text("LC_CTYPE") ?: environment_text("LANG") ?: "";
+    const char *term = environment_text("TERM") ?: "";
     /* ssh and containers pass on the names of locales that are not installed. */
     if (!setlocale(LC_CTYPE, "") && (strcasestr(wanted, "utf-8") || strcasestr(wanted, "utf8")))
         setlocale(LC_CTYPE, "C.UTF-8");
@@ -78,7 +72,7 @@ static bool is_described(const char *term, bool *moves_cursor)
 
 static SCREEN *open_screen(void)
 {
-    const char *term = variable("TERM");
+    const char *term = environment_text("TERM");
     bool moves_cursor = false;
     if (!term || equal(term, "dumb"))
         return NULL;
@@ -97,7 +91,7 @@ static short pair_of(unsigned ink, unsigned paper)
 
 static void choose_colors(struct tty *tty)
 {
-    tty->color = !variable("NO_COLOR") && has_colors() && start_color() == OK && use_default_colors() == OK;
+    tty->color = !environment_text("NO_COLOR") && has_colors() && start_color() == OK && use_default_colors() == OK;
     /* With more than 256, the numbers are RGB values and not places in the palette. */
     tty->shades = tty->color && COLORS == 256 && COLOR_PAIRS >= INK_COUNT * INK_COUNT;
     for (unsigned ink = 0; tty->color && ink < INK_COUNT; ink++) {
